@@ -1,0 +1,1 @@
+//! Generates lossless Rust from OpenAPI, JSON Schema and rulings on their conflicts.

@@ -1,0 +1,1 @@
+//! Scripted, ACP and opencode harnesses, and the sandbox they run in.

@@ -1,0 +1,1 @@
+//! The engine, servers and clients of UHP and Synapse.

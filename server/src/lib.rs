@@ -1,0 +1,1 @@
+//! A durable UHP and Synapse server, with client commands.

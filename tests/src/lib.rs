@@ -1,0 +1,1 @@
+//! Cross-crate tests, test doubles and benchmarks.

@@ -1,0 +1,3 @@
+//! Regeneration, benchmarks and other chores.
+
+fn main() {}
