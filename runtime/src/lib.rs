@@ -1,1 +1,4 @@
 //! The engine, servers and clients of UHP and Synapse.
+
+#[cfg(feature = "server")]
+pub mod net;
