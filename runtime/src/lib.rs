@@ -1,4 +1,6 @@
 //! The engine, servers and clients of UHP and Synapse.
 
 #[cfg(feature = "server")]
+pub mod auth;
+#[cfg(feature = "server")]
 pub mod net;
