@@ -1,0 +1,482 @@
+# Decisions where UHP's prose, OpenAPI document, JSON Schema, conformance suite and real clients
+# disagree. They apply in order. `every-failure-is-an-envelope` stays after any that adds a route.
+
+- id: event-is-a-union
+  conflict: >-
+    The prose calls `Event` a union on `type`. The schema has one object in which every field is
+    optional, with the 18 types as mere examples, and servers may add more.
+  decision: >-
+    The generated `Event` is the wire form. `StreamEvent` gives each of the 18 types the fields
+    that it carries, and keeps any other type whole as `Unknown`.
+  lands_in: runtime/src/uhp/event.rs
+  tests: [event_variants_match_the_spec, unknown_event_is_forwarded_unchanged]
+  checks: [S-03]
+
+- id: streams-carry-events
+  conflict: OpenAPI types a task's stream as a string. The prose says that each message is an `Event`.
+  decision: The stream's item is `Event`.
+  lands_in: generated/src/uhp
+  tests: [client_streams_a_task]
+  checks: [S-02, S-03]
+  actions:
+    - target: $.paths['/v1/responses'].post.responses['200'].content['text/event-stream']
+      update:
+        x-specloom-item: { $ref: '#/components/schemas/Event' }
+
+- id: cancellation-has-no-event
+  conflict: '`cancelled` is a final status, but there is no `response.cancelled` event.'
+  decision: A cancelled task ends with `response.failed`. The response's status tells the two apart.
+  lands_in: runtime/src/uhp/event.rs
+  tests: [cancelled_task_ends_with_response_failed]
+  checks: [S-06, C-03]
+
+- id: response-keys-are-written
+  conflict: >-
+    The schema makes a response's `error`, `incomplete_details`, `previous_response_id`, `usage`,
+    `store` and `metadata` optional. The prose requires all six.
+  decision: >-
+    Always write them. A missing one reads as null, except that `store` reads as true and
+    `metadata` as empty.
+  lands_in: generated/src/uhp
+  tests: [response_always_writes_its_keys]
+  checks: [T-04, T-05]
+  actions:
+    - target: $.components.schemas.Response.properties['error','incomplete_details','previous_response_id','usage']
+      update: { x-always-write: true }
+    - target: $.components.schemas.Response.properties.store
+      update: { x-always-write: true, default: true }
+    - target: $.components.schemas.Response.properties.metadata
+      update: { x-always-write: true, default: {} }
+
+- id: error-keys-are-written
+  conflict: The schema makes an error's `param` and `detail` optional. The prose requires both.
+  decision: Always write them, as null when there is nothing to say.
+  lands_in: generated/src/uhp
+  tests: [error_always_writes_param_and_detail]
+  checks: [E-01]
+  actions:
+    - target: $.components.schemas.Error.properties['param','detail']
+      update: { x-always-write: true }
+
+- id: capabilities-are-booleans
+  conflict: >-
+    The schema makes each capability optional. The prose has servers write every one, and clients
+    read a missing one as false.
+  decision: Each is a plain boolean that is always written and false by default.
+  lands_in: generated/src/uhp
+  tests: [capabilities_are_plain_booleans]
+  checks: [D-05]
+  actions:
+    - target: $.components.schemas.Capabilities.properties.*
+      update: { x-always-write: true, default: false }
+
+- id: last-page-is-marked
+  conflict: The schema makes `next_cursor` optional. The prose wants null on the last page of sessions.
+  decision: Always write it.
+  lands_in: generated/src/uhp
+  tests: [session_list_always_writes_its_cursor]
+  checks: [X-02]
+  actions:
+    - target: $.components.schemas.SessionList.properties.next_cursor
+      update: { x-always-write: true }
+
+- id: null-request-fields-are-absent
+  conflict: >-
+    The schema refuses null for most optional fields of a task. The prose allows it for `branch`,
+    and the `openai` client sends it for any argument given as `None`.
+  decision: Null is accepted for each of them and means the same as leaving it out.
+  lands_in: generated/src/uhp
+  tests: [task_request_accepts_nulls]
+  actions:
+    - target: $.components.schemas.CreateResponseRequest.properties['model','instructions','metadata','stream','branch','store','background','tools','include'].type
+      remove: true
+    - target: $.components.schemas.CreateResponseRequest.properties['model','instructions']
+      update: { type: [string, 'null'] }
+    - target: $.components.schemas.CreateResponseRequest.properties['stream','branch','store','background']
+      update: { type: [boolean, 'null'] }
+    - target: $.components.schemas.CreateResponseRequest.properties['tools','include']
+      update: { type: [array, 'null'] }
+    - target: $.components.schemas.CreateResponseRequest.properties.metadata
+      update: { type: [object, 'null'] }
+
+- id: task-fields-of-the-prose
+  conflict: >-
+    The prose gives a request `metadata.memory`, and has a response name its harness; the schema
+    has neither. The Tasks chapter puts `environment` at the top of a request, the Environments
+    chapter and the schema in its `metadata`.
+  decision: Declare them all. `environment` is accepted in both places.
+  lands_in: generated/src/uhp
+  tests: [task_fields_of_the_prose_are_typed]
+  actions:
+    - target: $.components.schemas.CreateResponseRequest.properties
+      update:
+        environment: { type: string, description: Another place for `metadata.environment`. }
+    - target: $.components.schemas.CreateResponseRequest.properties.metadata.properties
+      update:
+        memory: { type: string, description: The id of the new session's default memory. }
+    - target: $.components.schemas.Response.properties.metadata.properties
+      update:
+        harness_id: { type: string, description: The harness that ran the task. }
+
+- id: download-links-may-be-relative
+  conflict: >-
+    The schema wants an absolute `download_url`, but the prose grants, for share links, that a
+    server behind a proxy does not know its own origin.
+  decision: It may be relative to the server's base URL.
+  lands_in: generated/src/uhp
+  tests: [download_url_may_be_relative]
+  actions:
+    - target: $.components.schemas.Annotation.properties.download_url
+      update: { format: uri-reference }
+
+- id: plugin-name-is-optional
+  conflict: The schema requires a plugin's `name`. The prose and the suite leave it out when installing one.
+  decision: It is optional. A server takes it from the manifest and always sends it.
+  lands_in: generated/src/uhp
+  tests: [plugin_without_a_name_decodes]
+  checks: [P-02]
+  actions:
+    - target: $.components.schemas.Plugin.required
+      remove: true
+
+- id: records-take-a-title
+  conflict: >-
+    The schemas for writing a memory record lack `title` and require `content`. The prose and the
+    suite write titles, with or without content.
+  decision: Both writes take a title, and content is optional.
+  lands_in: generated/src/uhp
+  tests: [record_with_only_a_title_decodes]
+  checks: [ME-02]
+  actions:
+    - target: $.components.schemas['MemoryRecordCreate','MemoryRecordRevise'].properties
+      update:
+        title: { type: string, maxLength: 300, description: A one-line name for the record. }
+    - target: $.components.schemas.MemoryRecordCreate.required
+      remove: true
+
+- id: memory-error-codes
+  conflict: The prose has eight error codes for memories that the schema's list of codes lacks.
+  decision: They are standard codes like the others.
+  lands_in: runtime/src/uhp/error.rs
+  tests: [error_codes_match_the_spec]
+  checks: [ME-01]
+  actions:
+    - target: $.components.schemas.Error.properties.code.examples
+      update:
+        - memory_not_found
+        - memory_forbidden
+        - memory_record_not_found
+        - memories_not_attached
+        - memory_invalid
+        - memory_unsupported
+        - memory_busy
+        - memory_unavailable
+
+- id: retries-follow-the-code
+  conflict: >-
+    The prose makes every `server_error` worth retrying and no `invalid_request_error`, and then
+    gives `session_busy` as one that passes and `preview_unavailable` as one that never does. The
+    schema says nothing of statuses or retries.
+  decision: >-
+    Each code has its own status and advice. A code that reports something busy is worth retrying,
+    and an unfamiliar code follows its type.
+  lands_in: runtime/src/uhp/error.rs
+  tests: [retry_advice_follows_the_code_then_the_type]
+
+- id: bad-request-is-defined
+  conflict: The package check refers to a `BadRequest` response that the document does not define.
+  decision: It is an error envelope like the others.
+  lands_in: generated/src/uhp
+  tests: [every_operation_can_fail_with_an_envelope]
+  checks: [EN-09]
+  actions:
+    - target: $.components.responses
+      update:
+        BadRequest:
+          description: The request is malformed.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/ErrorEnvelope' }
+
+- id: version-header-is-universal
+  conflict: >-
+    OpenAPI has `UHP-Version` on one request and two replies. The prose allows it on every request
+    and requires it on every reply, errors included.
+  decision: No operation declares it. The server and the client each handle it once, for all routes.
+  lands_in: runtime/src/uhp
+  tests: [client_negotiates_the_version]
+  checks: [V-01, V-02, V-03]
+  actions:
+    - target: $.paths['/v1/responses'].post.parameters[?@.name == 'UHP-Version']
+      remove: true
+    - target: $.paths['/v1/responses'].post.responses['200'].headers
+      remove: true
+    - target: $.paths['/v1/uhp'].get.responses['200'].headers
+      remove: true
+
+- id: sessions-can-be-deleted
+  conflict: >-
+    The prose deletes a session at `/v1/sessions/{id}` and allows the older `/v1/traces/{id}`, which
+    the `harnessrouter` client calls. OpenAPI has neither.
+  decision: Both exist and do the same.
+  lands_in: generated/src/uhp
+  tests: [session_is_deleted_by_either_path]
+  checks: [F-08, R-07]
+  actions:
+    - target: $.paths
+      update:
+        /v1/sessions/{session_id}:
+          delete:
+            tags: [Sessions]
+            operationId: deleteSession
+            summary: Stops a session's task, and removes the session with its history and files.
+            responses:
+              '200':
+                description: The session is gone.
+                content:
+                  application/json:
+                    schema: { $ref: '#/components/schemas/Deleted' }
+        /v1/traces/{session_id}:
+          parameters:
+            - $ref: '#/components/parameters/SessionId'
+          delete:
+            tags: [Sessions]
+            operationId: deleteTrace
+            summary: Deletes a session by the older path.
+            responses:
+              '200':
+                description: The session is gone.
+                content:
+                  application/json:
+                    schema: { $ref: '#/components/schemas/Deleted' }
+
+- id: streams-resume
+  conflict: >-
+    The prose allows resuming a stream by `Last-Event-ID` but names no route for it, and OpenAPI has
+    nothing. The `openai` client resumes by reading the response with `stream` and `starting_after`.
+  decision: >-
+    Reading a response with `stream=true` replays its events from the first, or after the number in
+    `starting_after` or `Last-Event-ID`. A task repeated with its idempotency key takes the header too.
+  lands_in: generated/src/uhp
+  tests: [client_resumes_a_dropped_stream]
+  actions:
+    - target: $.components.parameters
+      update:
+        LastEventId:
+          name: Last-Event-ID
+          in: header
+          description: The sequence number of the last event already received.
+          schema: { type: string }
+    - target: $.paths['/v1/responses'].post.parameters
+      update:
+        - $ref: '#/components/parameters/LastEventId'
+    - target: $.paths['/v1/responses/{response_id}'].get
+      update:
+        parameters:
+          - name: stream
+            in: query
+            description: Answer with the task's events, past and future.
+            schema: { type: boolean }
+          - name: starting_after
+            in: query
+            description: Leave out the events up to and including this sequence number.
+            schema: { type: integer }
+          - $ref: '#/components/parameters/LastEventId'
+        responses:
+          '200':
+            content:
+              text/event-stream:
+                schema: { type: string }
+                x-specloom-item: { $ref: '#/components/schemas/Event' }
+
+- id: harness-event-feed
+  conflict: The prose has a live feed at `/v1/harnesses/{id}/events`. OpenAPI lacks it.
+  decision: It streams the events of the caller's tasks on that harness.
+  lands_in: generated/src/uhp
+  tests: [harness_feed_carries_a_task]
+  actions:
+    - target: $.paths
+      update:
+        /v1/harnesses/{harness_id}/events:
+          parameters:
+            - $ref: '#/components/parameters/HarnessId'
+          get:
+            tags: [Tasks]
+            operationId: streamHarnessEvents
+            summary: Follows all of the caller's tasks on a harness.
+            responses:
+              '200':
+                description: Their events, interleaved. Each task numbers its own.
+                content:
+                  text/event-stream:
+                    schema: { type: string }
+                    x-specloom-item: { $ref: '#/components/schemas/Event' }
+
+- id: input-items-are-paged
+  conflict: >-
+    OpenAPI returns a task's input items in one list. The `openai` client asks for more pages until
+    it is told `has_more` is false.
+  decision: The list takes `after`, `limit` and `order`, and says whether more follow.
+  lands_in: generated/src/uhp
+  tests: [input_items_come_in_pages]
+  actions:
+    - target: $.paths['/v1/responses/{response_id}/input_items'].get
+      update:
+        parameters:
+          - { name: after, in: query, description: Start after the item with this id., schema: { type: string } }
+          - { name: limit, in: query, description: The most items to return., schema: { type: integer, minimum: 1 } }
+          - { name: order, in: query, schema: { type: string, enum: [asc, desc] } }
+    - target: $.paths['/v1/responses/{response_id}/input_items'].get.responses['200'].content['application/json'].schema.properties
+      update:
+        has_more: { type: boolean, default: false, x-always-write: true }
+        first_id: { type: [string, 'null'], x-always-write: true }
+        last_id: { type: [string, 'null'], x-always-write: true }
+
+- id: models-are-also-a-list
+  conflict: UHP groups `/v1/models` by backend. The `openai` client reads only a flat `data` list there.
+  decision: The catalogue has both.
+  lands_in: generated/src/uhp
+  tests: [model_catalogue_has_a_flat_list]
+  checks: [H-03]
+  actions:
+    - target: $.components.schemas.ModelCatalog.properties
+      update:
+        object: { type: string, const: list }
+        data:
+          type: array
+          description: The same models in one list.
+          items: { $ref: '#/components/schemas/Model' }
+
+- id: share-links-have-a-route
+  conflict: The prose has a share's `url` serve a view without a token, and leaves its path and shape open.
+  decision: The link is `/v1/shares/{id}`, and the view is the session with its turns.
+  lands_in: generated/src/uhp
+  tests: [only_discovery_and_share_links_need_no_token]
+  checks: [R-01, R-04, R-05]
+  actions:
+    - target: $.components.schemas
+      update:
+        SharedSession:
+          type: object
+          description: What a share link shows.
+          required: [object, session, turns]
+          properties:
+            object: { type: string, const: session.shared }
+            session: { $ref: '#/components/schemas/Session' }
+            turns: { type: array, items: { $ref: '#/components/schemas/TurnItem' } }
+    - target: $.paths
+      update:
+        /v1/shares/{share_id}:
+          parameters:
+            - { name: share_id, in: path, required: true, schema: { type: string } }
+          get:
+            tags: [Sharing]
+            operationId: getSharedSession
+            summary: Opens a share link. Needs no token.
+            security: []
+            responses:
+              '200':
+                description: The shared session.
+                content:
+                  application/json:
+                    schema: { $ref: '#/components/schemas/SharedSession' }
+
+- id: optional-features-have-their-own-tags
+  conflict: >-
+    OpenAPI files harness management and sharing under the same tags as routes that every server
+    has. The prose makes each a capability that a server may lack.
+  decision: Each has a tag of its own, and so a trait of its own in the generated server.
+  lands_in: generated/src/uhp
+  tests: [optional_features_have_their_own_tags]
+  actions:
+    - target: $.tags
+      update:
+        - { name: HarnessManagement, description: 'Creating, changing and deleting harnesses.' }
+        - { name: Sharing, description: Links that show a session without a token. }
+    - target: $.paths.*[?@.operationId == 'createHarness' || @.operationId == 'updateHarness' || @.operationId == 'deleteHarness' || @.operationId == 'getSkillFiles'].tags
+      remove: true
+    - target: $.paths.*[?@.operationId == 'createHarness' || @.operationId == 'updateHarness' || @.operationId == 'deleteHarness' || @.operationId == 'getSkillFiles']
+      update: { tags: [HarnessManagement] }
+    - target: $.paths['/v1/sessions/{session_id}/share']['post','get','delete'].tags
+      remove: true
+    - target: $.paths['/v1/sessions/{session_id}/share']['post','get','delete']
+      update: { tags: [Sharing] }
+
+- id: writes-take-an-idempotency-key
+  conflict: >-
+    OpenAPI has `Idempotency-Key` on tasks alone. The prose also has it on creating a harness and on
+    writing memory records.
+  decision: Those operations take the header.
+  lands_in: generated/src/uhp
+  tests: [writes_of_the_prose_take_an_idempotency_key]
+  checks: [F-10]
+  actions:
+    - target: $.components.parameters
+      update:
+        IdempotencyKey:
+          name: Idempotency-Key
+          in: header
+          description: A repeat with the same key gets the first result and writes nothing.
+          schema: { type: string, maxLength: 255 }
+    - target: $.paths.*[?@.operationId == 'createHarness' || @.operationId == 'observeMemory' || @.operationId == 'rememberRecord' || @.operationId == 'reviseMemoryRecord' || @.operationId == 'forgetMemoryRecord']
+      update:
+        parameters:
+          - $ref: '#/components/parameters/IdempotencyKey'
+
+- id: environment-paths-hold-slashes
+  conflict: An OpenAPI path parameter is one segment. The prose and the suite address nested files with `{path}`.
+  decision: That parameter takes the rest of the URL's path.
+  lands_in: generated/src/uhp
+  tests: [environment_path_keeps_its_slashes]
+  checks: [EN-02]
+  actions:
+    - target: $.components.parameters.EnvironmentPath
+      update: { x-specloom-slashes: true }
+
+- id: memories-are-paged
+  conflict: The prose pages the list of memories. OpenAPI gives it no cursor.
+  decision: It pages as the list of records does, by `limit`, `cursor` and `next`.
+  lands_in: generated/src/uhp
+  tests: [memory_list_has_a_cursor]
+  actions:
+    - target: $.paths['/v1/memories'].get.parameters
+      update:
+        - { name: limit, in: query, schema: { type: integer } }
+        - { name: cursor, in: query, schema: { type: string } }
+    - target: $.components.schemas.MemoryList.properties
+      update:
+        next: { type: [string, 'null'], description: The `cursor` of the next page. }
+
+- id: record-files-keep-their-media-type
+  conflict: OpenAPI serves a record's file as `application/octet-stream`. The prose serves it under its own type.
+  decision: Its own type.
+  lands_in: generated/src/uhp
+  tests: [record_file_has_any_media_type]
+  checks: [ME-09]
+  actions:
+    - target: $.paths.*[?@.operationId == 'getMemoryRecordFile'].responses['200'].content['application/octet-stream']
+      remove: true
+    - target: $.paths.*[?@.operationId == 'getMemoryRecordFile'].responses['200'].content
+      update:
+        '*/*':
+          schema: { type: string, format: binary }
+
+- id: every-failure-is-an-envelope
+  conflict: >-
+    OpenAPI lists a few error statuses for each operation, and none for some. The prose lets any
+    operation fail with any status, always with the same body.
+  decision: Every operation has the error envelope as its default response.
+  lands_in: generated/src/uhp
+  tests: [every_operation_can_fail_with_an_envelope]
+  checks: [A-02, E-01]
+  actions:
+    - target: $.components.responses
+      update:
+        Failure:
+          description: The request failed.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/ErrorEnvelope' }
+    - target: $.paths.*.*.responses
+      update:
+        default: { $ref: '#/components/responses/Failure' }
