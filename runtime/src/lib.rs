@@ -3,4 +3,6 @@
 #[cfg(feature = "server")]
 pub mod auth;
 #[cfg(feature = "server")]
+pub mod driver;
+#[cfg(feature = "server")]
 pub mod net;
