@@ -24,6 +24,11 @@ paths:
         content:
           application/json:
             schema: {$ref: 'schema.json#/$defs/SubmitRequest'}
+            examples:
+              polling:
+                value: {type: echo, input: Say hello.}
+              stream:
+                value: {type: echo, input: Say hello., transport: {preferred: sync}, stream: true}
       responses:
         '200':
           description: In sync mode, the finished task or, with `stream`, its chunks as they come.
@@ -142,6 +147,22 @@ paths:
           content:
             application/json:
               schema: {$ref: 'schema.json#/$defs/TaskStatusResponse'}
+        default: {$ref: '#/components/responses/Refused'}
+  /v1/callbacks/secret:
+    get:
+      operationId: getCallbackSecret
+      tags: [tasks]
+      summary: Get the key that signs the caller's callbacks.
+      responses:
+        '200':
+          description: The key.
+          headers:
+            Cache-Control:
+              description: Always `no-store`.
+              schema: {type: string}
+          content:
+            application/json:
+              schema: {$ref: 'schema.json#/$defs/CallbackSecretResponse'}
         default: {$ref: '#/components/responses/Refused'}
 components:
   securitySchemes:

@@ -103,15 +103,25 @@
   decision: >-
     The header `Synapse-Event` is `result` (a `TaskStatusResponse`), `event`, `chunk` or `complete`,
     and `Synapse-Task` is the task's id. Callbacks are signed as Standard Webhooks and arrive at least
-    once, in order per task, `result` last; `webhook-id` is the same on every retry.
+    once, in order per task, `result` last; `webhook-id` is the same on every retry. Events
+    are sent only while the task runs, and only with `progress_updates`.
   lands_in: runtime/src/synapse
   tests: [callbacks_arrive_signed_and_in_order, retries_keep_their_webhook_id]
+
+- id: callback-secret
+  conflict: The text does not say how a receiver knows who sent a callback.
+  decision: >-
+    Each principal has a signing secret, configured or made by the server, and reads it at
+    `GET /v1/callbacks/secret`.
+  lands_in: runtime/src/synapse
+  tests: [each_principal_has_its_own_lasting_secret]
 
 - id: who-reports-which-code
   conflict: The text lists five codes but not who reports them, and has none for other errors.
   decision: >-
-    4001 is an `error` event once retries are spent; the task keeps its status and can be polled. The
-    client raises 4002 and 4005. Other errors use their HTTP status as `code`.
+    4001 is an `error` event, after the task's own events, once retries are spent; the task keeps its
+    status and can be polled. 4003 and 4004 come with HTTP 400. The client raises 4002 and 4005. Other
+    errors use their HTTP status as `code`.
   lands_in: runtime/src/synapse
   tests: [spent_retries_record_4001_and_leave_the_result, client_raises_4002_at_its_deadline, client_raises_4005_on_a_gap_it_cannot_refill, other_errors_use_their_http_status]
 
