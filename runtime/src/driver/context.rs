@@ -51,7 +51,7 @@ pub struct Context {
     pub disabled_tools: Vec<String>,
     /// Skills that the agent should know.
     pub skills: Vec<Skill>,
-    /// Folders that the agent may read and must not be able to write.
+    /// Folders that the agent sees besides its own.
     pub mounts: Vec<Mount>,
     /// Variables for the agent's commands; a secret answer is among them.
     pub env: BTreeMap<String, String>,
@@ -170,11 +170,13 @@ pub struct Skill {
     pub folder: PathBuf,
 }
 
-/// A read-only folder.
+/// A folder of this machine that the agent sees.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mount {
     /// The folder on this machine.
     pub source: PathBuf,
     /// Where the agent sees it.
     pub target: PathBuf,
+    /// Whether it may be changed. If not, even root cannot change it.
+    pub writable: bool,
 }
