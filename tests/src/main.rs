@@ -1,0 +1,17 @@
+//! The programs that tests and chores run, as subcommands of one binary.
+
+use clap::Parser;
+use specloom_tests::agent;
+
+#[derive(Parser)]
+enum Command {
+    /// Be a stand-in ACP agent that does what prompts in simple English ask
+    Agent(agent::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    specloom_drivers::sandbox::run_bridge_if_asked();
+    match Command::parse() {
+        Command::Agent(args) => tokio::runtime::Runtime::new()?.block_on(agent::run(args)),
+    }
+}

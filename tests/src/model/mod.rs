@@ -1,0 +1,80 @@
+//! A mock model provider. It speaks three vendors' streaming APIs, and picks its replies and tool
+//! calls from what the prompt asks, so that real agents run whole turns with no network.
+
+mod decide;
+mod streams;
+
+use std::net::SocketAddr;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, routing};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+use self::decide::{Action, decide};
+
+/// The only key that the mock accepts.
+pub const KEY: &str = "the-real-provider-key";
+
+/// A running mock model. Dropping it stops it.
+pub struct MockModel {
+    /// Where it listens.
+    pub address: SocketAddr,
+    server: JoinHandle<()>,
+}
+
+impl MockModel {
+    /// Starts one on a free loopback port.
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let router = Router::new()
+            .fallback(routing::post(answer))
+            .layer(DefaultBodyLimit::disable());
+        Self {
+            address: listener.local_addr().unwrap(),
+            server: tokio::spawn(async { axum::serve(listener, router).await.unwrap() }),
+        }
+    }
+
+    /// The base URL, to which agents add `/v1`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+}
+
+impl Drop for MockModel {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+async fn answer(uri: Uri, headers: HeaderMap, Json(request): Json<Value>) -> Response {
+    let refuse = |status: StatusCode, message: &str| {
+        let error = json!({"type": "invalid_request_error", "message": message});
+        (status, Json(json!({"type": "error", "error": error}))).into_response()
+    };
+    let shown = [header::AUTHORIZATION.as_str(), "x-api-key"].map(|name| headers.get(name));
+    if !shown
+        .iter()
+        .flatten()
+        .any(|it| it.as_bytes().ends_with(KEY.as_bytes()))
+    {
+        return refuse(StatusCode::UNAUTHORIZED, "wrong key");
+    }
+    let stream = match uri.path() {
+        "/v1/chat/completions" => streams::chat,
+        "/v1/messages" => streams::messages,
+        "/v1/responses" => streams::responses,
+        _ => return refuse(StatusCode::NOT_FOUND, "no such route"),
+    };
+    let body = match decide(&request) {
+        // Some real providers repeat the key in their errors too.
+        Action::Refuse => return refuse(StatusCode::BAD_REQUEST, &format!("no credit for {KEY}")),
+        Action::Answer(answer) => stream(&request["model"], &answer),
+    };
+    ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
+}
