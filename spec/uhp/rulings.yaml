@@ -461,6 +461,99 @@
         '*/*':
           schema: { type: string, format: binary }
 
+- id: harness-base-may-be-missing
+  conflict: >-
+    The schema requires `base` in every harness write, which makes its absence a malformed body. The
+    prose answers a create without one with `unsupported_base`, and lets no update change it.
+  decision: It is optional on the wire. A create without it is `unsupported_base`; an update keeps the base.
+  lands_in: runtime/src/uhp/manage/write.rs
+  tests: [harness_needs_a_supported_base]
+  checks: [F-02]
+  actions:
+    - target: $.components.schemas.HarnessCreate.required
+      remove: true
+
+- id: a-read-harness-saves
+  conflict: >-
+    The schema writes a harness in snake case, reads it in camel case, and allows any other key. The
+    prose wants a harness that is sent back as read to save, and unknown keys refused.
+  decision: A write takes either spelling of a field, ignores the read-only ones, and refuses the rest.
+  lands_in: runtime/src/uhp/manage/fields.rs
+  tests: [harness_sent_back_as_read_loses_nothing, unknown_harness_field_is_refused_with_a_guess]
+  checks: [F-04, P-05]
+
+- id: credentials-are-masked
+  conflict: >-
+    The schema reads an MCP server back with its `auth` and `headers`. The prose forbids echoing a
+    credential, and also wants a harness to survive being read and sent back.
+  decision: Each value reads as a mask. Sending the mask back keeps the value, while the URL is unchanged.
+  lands_in: runtime/src/uhp/manage/servers.rs
+  tests: [credentials_are_kept_and_never_read_back]
+  checks: [F-06]
+
+- id: retired-harnesses-can-be-restored
+  conflict: The prose promises a restore within a stated window and leaves its route open. OpenAPI has none.
+  decision: A `POST` to the harness's `restore` brings it back with its sessions.
+  lands_in: runtime/src/uhp/manage/retire.rs
+  tests: [retired_harness_comes_back_with_its_sessions]
+  checks: [F-09]
+  actions:
+    - target: $.paths
+      update:
+        /v1/harnesses/{harness_id}/restore:
+          parameters:
+            - $ref: '#/components/parameters/HarnessId'
+          post:
+            tags: [HarnessManagement]
+            operationId: restoreHarness
+            summary: Brings a deleted harness back with its sessions, until its `restorableUntil`.
+            responses:
+              '200':
+                description: The harness as it was.
+                content:
+                  application/json:
+                    schema: { $ref: '#/components/schemas/Harness' }
+
+- id: exported-names-are-valid
+  conflict: >-
+    The prose says that its recipe for an exported plugin's name always gives a valid one. It does
+    not for a harness whose name is long, or starts or ends with a full stop.
+  decision: The result is also cut to 64 characters and trimmed to letters and digits at both ends.
+  lands_in: runtime/src/uhp/manage/export.rs
+  tests: [exported_name_is_always_valid]
+  checks: [P-06]
+
+- id: declared-packages-have-two-names
+  conflict: The prose has a client write an environment's `declared`. The schema calls the written field `packages`.
+  decision: A write takes either.
+  lands_in: runtime/src/uhp/environments/settings.rs
+  tests: [declared_packages_are_written_by_either_name]
+
+- id: slugs-belong-to-a-principal
+  conflict: >-
+    The prose refuses a slug that another environment occupies, and also forbids revealing what
+    another principal has.
+  decision: A slug is unique among its owner's environments. Each session has its own mounts, so none collide.
+  lands_in: runtime/src/uhp/environments
+  tests: [slug_is_unique_for_its_owner_only]
+  checks: [EN-01]
+
+- id: unknown-manager-is-a-bad-request
+  conflict: The prose gives `environment_invalid` the status 422. OpenAPI and the suite want 400 from the package check.
+  decision: The package check answers 400, and every other operation 422.
+  lands_in: runtime/src/uhp/environments/index.rs
+  tests: [package_check_refuses_what_is_no_package]
+  checks: [EN-09]
+
+- id: some-bases-mount-nothing
+  conflict: >-
+    The prose has no error for an environment on a base that cannot mount one, and wants a server's
+    own codes prefixed. The suite knows that case as `environment_unsupported`.
+  decision: Such a task is refused with 422 and the suite's code.
+  lands_in: runtime/src/uhp/environments/turn.rs
+  tests: [task_is_refused_unless_its_environment_can_be_mounted]
+  checks: [EN-05, EN-07]
+
 - id: every-failure-is-an-envelope
   conflict: >-
     OpenAPI lists a few error statuses for each operation, and none for some. The prose lets any
