@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_LENGTH};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,6 +21,24 @@ const KEY_HEADERS: [(&str, &str); 4] = [
     ("x-api-key", ""),
     ("api-key", ""),
     ("x-goog-api-key", ""),
+];
+/// How the paths of model calls end. A key opens more than these (stored files, batches, other
+/// people's responses), and none of that is the agent's.
+const MODEL_CALLS: [&str; 14] = [
+    "/completions",
+    "/embeddings",
+    "/messages",
+    "/messages/count_tokens",
+    "/responses",
+    "/responses/compact",
+    "/responses/input_tokens",
+    ":countTokens",
+    ":generateContent",
+    ":streamGenerateContent",
+    "/converse",
+    "/converse-stream",
+    "/invoke",
+    "/invoke-with-response-stream",
 ];
 const MAX_ERROR_BODY: usize = 1024 * 1024;
 
@@ -130,7 +148,8 @@ impl ModelRoute {
         if !self.swap_token(&mut request) {
             return StatusCode::UNAUTHORIZED.into_response();
         }
-        let Some(url) = self.provider.url(rest, request.uri().query()) else {
+        let url = self.provider.url(rest, request.uri().query());
+        let Some(url) = url.filter(|it| is_model_call(request.method(), it.path())) else {
             return StatusCode::NOT_FOUND.into_response();
         };
         // Errors are searched for the key, which compression would hide.
@@ -185,5 +204,50 @@ impl ModelRoute {
 
     fn calls(&self) -> MutexGuard<'_, Calls> {
         self.calls.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn is_model_call(method: &Method, path: &str) -> bool {
+    match *method {
+        Method::POST => MODEL_CALLS.iter().any(|it| path.ends_with(it)),
+        Method::GET => path.ends_with("/models"),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_opens_model_calls_and_nothing_else() {
+        for (method, path, opens) in [
+            (Method::POST, "/v1/messages", true),
+            (Method::POST, "/v1/chat/completions", true),
+            (Method::POST, "/v1beta/models/m:streamGenerateContent", true),
+            (Method::GET, "/v1/models", true),
+            (Method::GET, "/v1/chat/completions", false),
+            (Method::GET, "/v1/files", false),
+            (Method::POST, "/v1/messages/batches", false),
+            (Method::DELETE, "/v1/responses/resp_1", false),
+        ] {
+            assert_eq!(is_model_call(&method, path), opens, "{method} {path}");
+        }
+    }
+
+    #[test]
+    fn a_call_stays_under_the_base_url() {
+        let provider = Provider::new(&ProviderConfig {
+            base_url: "http://provider.test/team/?version=2".parse().unwrap(),
+            api_key: Some("key".into()),
+            api_key_env: None,
+        });
+        let provider = provider.unwrap();
+        let url = |rest| provider.url(rest, Some("beta=true")).map(String::from);
+        let expected = "http://provider.test/team/v1/messages?version=2&beta=true";
+        assert_eq!(url("/v1/messages").as_deref(), Some(expected));
+        for rest in ["/../other/messages", "/%2e%2e/messages", "2/messages"] {
+            assert_eq!(url(rest), None, "{rest}");
+        }
     }
 }

@@ -9,6 +9,7 @@ mod ids;
 mod outcome;
 mod question;
 mod redact;
+mod rehearsal;
 mod sink;
 
 pub use async_trait::async_trait;
@@ -19,6 +20,7 @@ pub use event::{Chunk, ChunkKind, Event, Progress, ToolCall, ToolResult, Usage};
 pub use ids::{FileId, MalformedId, SessionId, TaskId};
 pub use outcome::{Failure, FailureKind, Outcome, Shortfall};
 pub use question::{Answer, Choice, Question, QuestionKind};
+pub use rehearsal::{Rehearsal, Transcript};
 pub use sink::Sink;
 pub(crate) use sink::{Budget, Taken};
 /// Tells a driver to stop: `cancel.cancelled().await`.

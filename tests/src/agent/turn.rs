@@ -132,7 +132,7 @@ impl Turn<'_> {
             } => Some(self.call(&tool, &arguments, until).await),
             Step::OnAnswer { .. } => return Ok(()),
             Step::Remember(_) => Some("I will.".into()),
-            Step::Recall => Some(remembered(&self.session.heard.concat())),
+            Step::Recall => Some(remembered(&self.session.heard.join("\n"))),
             Step::ReadAttachments => Some(self.attachments()?),
             Step::RepeatInstructions => {
                 let given = self

@@ -44,6 +44,15 @@ impl MockModel {
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }
+
+    /// The config keys that let the stand-in agent ask this model.
+    pub fn harness_keys(&self) -> String {
+        let env = "env = { MODEL_URL = '${MODEL_URL}', MODEL_KEY = '${MODEL_TOKEN}' }";
+        format!(
+            "provider = {{ base_url = '{}', api_key = '{KEY}' }}\n{env}\n",
+            self.url()
+        )
+    }
 }
 
 impl Drop for MockModel {

@@ -1,0 +1,3 @@
+//! Tests that need bubblewrap. Those in `agents` need the real agents too.
+
+mod confinement;
