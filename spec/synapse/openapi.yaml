@@ -182,6 +182,7 @@ components:
       description: The mode in force.
       schema: {$ref: 'schema.json#/$defs/TransportMode'}
     Location:
+      required: true
       description: The task's URL, relative to the request's.
       schema: {type: string}
     ETag:

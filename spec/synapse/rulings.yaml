@@ -104,7 +104,7 @@
     The header `Synapse-Event` is `result` (a `TaskStatusResponse`), `event`, `chunk` or `complete`,
     and `Synapse-Task` is the task's id. Callbacks are signed as Standard Webhooks and arrive at least
     once, in order per task, `result` last; `webhook-id` is the same on every retry. Events
-    are sent only while the task runs, and only with `progress_updates`.
+    are sent only with `progress_updates`, and `result` stands for those of the task's end.
   lands_in: runtime/src/synapse
   tests: [callbacks_arrive_signed_and_in_order, retries_keep_their_webhook_id]
 
@@ -132,3 +132,12 @@
     `message`.
   lands_in: runtime/src/synapse
   tests: [harness_result_has_text_and_response_id, incomplete_turn_is_a_failed_task]
+
+- id: uhp-callbacks
+  conflict: UHP has background responses, but no way to be told that one has ended.
+  decision: >-
+    A stored response whose `metadata.callback_endpoint` is a URL gets one `result` callback, about
+    the task whose id is the response's. Every response can be read as a task, and a harness's task
+    as a response.
+  lands_in: runtime/src/synapse
+  tests: [uhp_background_response_calls_back, unusable_uhp_endpoint_is_invalid_input, harness_result_has_text_and_response_id]
