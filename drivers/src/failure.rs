@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use specloom_runtime::driver::{Failure, FailureKind};
+use specloom_runtime::driver::{Context, Failure, FailureKind, McpTransport};
 
 const MAX_QUOTE: usize = 300;
 
@@ -47,6 +47,27 @@ pub(crate) fn empty_turn() -> Failure {
 
 pub(crate) fn unsupported(what: &str) -> Failure {
     Failure::new(FailureKind::Unsupported, format!("This harness {what}."))
+}
+
+/// Refuses a turn that brings a caller's commands or folders, which only a sandbox may hold.
+pub(crate) fn needs_no_sandbox(context: &Context) -> Result<(), Failure> {
+    let mut transports = context.mcp_servers.iter().map(|it| &it.transport);
+    if transports.any(|it| matches!(it, McpTransport::Stdio { .. })) || !context.mounts.is_empty() {
+        return Err(unsupported(
+            "has no sandbox for environments or plugins' commands",
+        ));
+    }
+    Ok(())
+}
+
+/// Refuses a turn that brings variables, which every session of a shared process would see.
+pub(crate) fn needs_no_own_process(context: &Context) -> Result<(), Failure> {
+    if !context.env.is_empty() || !context.path.is_empty() {
+        return Err(unsupported(
+            "shares its process, so it cannot take a session's secrets",
+        ));
+    }
+    Ok(())
 }
 
 /// A fault of the host, whose cause is for the log alone.

@@ -5,6 +5,7 @@ mod briefing;
 mod config;
 mod exit;
 mod failure;
+mod images;
 mod permission;
 mod resident;
 pub mod sandbox;

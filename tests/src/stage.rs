@@ -114,8 +114,12 @@ impl Stage {
         let watch = async {
             appears(&self.work.join(sign)).await;
             cancel.cancel();
+            std::future::pending().await
         };
-        tokio::join!(turn, watch).0
+        tokio::select! {
+            turn = turn => turn,
+            never = watch => never,
+        }
     }
 
     /// Closes the session's process, as the engine does when it is idle.

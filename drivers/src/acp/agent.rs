@@ -161,6 +161,12 @@ impl Agent {
         Failure::new(FailureKind::Crashed, message)
     }
 
+    /// The agent's model calls, unless they could be any session's: those that share a process
+    /// share its token.
+    pub(super) fn own_model(&self) -> Option<&ModelRoute> {
+        self.way_out.model.as_deref().filter(|_| !self.is_shared)
+    }
+
     pub(super) fn is_alive(&self) -> bool {
         !self.hang_up.is_cancelled() && !self.switchboard.overflowed()
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use agent_client_protocol::v1::schema::{
     self, ContentBlock, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use specloom_runtime::driver::{Sink, ToolCall, ToolResult};
 
 /// The calls of one prompt.
@@ -116,24 +116,47 @@ impl Call {
         self.has_arguments() || self.state.status != ToolCallStatus::Pending
     }
 
-    /// The name by which permissions are judged. A command's title is the model's own text, so it
-    /// must not pass for one of the server's tools.
+    /// Some agents title a command with its text. That is the model's own, so it is no tool's name,
+    /// least of all one of the server's.
     fn tool(&self) -> String {
-        match self.state.kind == ToolKind::Execute && self.name.contains(crate::exit::OWN_SERVER) {
+        // One agent reports a call of an MCP tool as a command with these arguments.
+        if let Some(input) = self
+            .state
+            .raw_input
+            .as_ref()
+            .filter(|it| it.get("command").is_none())
+            && let (Some(server), Some(tool)) = (input["server"].as_str(), input["tool"].as_str())
+            && self.name == format!("mcp.{server}.{tool}")
+        {
+            return format!("mcp__{server}__{tool}");
+        }
+        let is_name = self.has_arguments()
+            && self
+                .name
+                .chars()
+                .all(|it| it.is_alphanumeric() || it == '_')
+            && !self.name.contains(crate::exit::OWN_SERVER);
+        match self.state.kind == ToolKind::Execute && !is_name {
             true => "execute".to_owned(),
             false => self.name.clone(),
         }
     }
 
     fn arguments(&self) -> String {
-        (self.state.raw_input.as_ref()).map_or_else(|| "{}".into(), Value::to_string)
+        match &self.state.raw_input {
+            Some(input) => input.to_string(),
+            None if self.state.kind == ToolKind::Execute => {
+                json!({"command": self.state.title}).to_string()
+            }
+            None => "{}".into(),
+        }
     }
 
     async fn announce(&mut self, sink: &Sink) {
         if !std::mem::replace(&mut self.announced, true) {
             let call = ToolCall {
                 call_id: self.state.tool_call_id.to_string(),
-                name: self.name.clone(),
+                name: self.tool(),
                 arguments: self.arguments(),
             };
             sink.tool_call(call).await;

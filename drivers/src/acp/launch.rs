@@ -33,17 +33,11 @@ pub(super) struct Launcher {
 }
 
 /// What a turn adds to a process. It is fixed at the start, so another needs another process.
-#[derive(Default, PartialEq)]
+#[derive(PartialEq)]
 pub(super) struct Surroundings {
     mounts: Vec<Mount>,
     env: BTreeMap<String, String>,
     path: Vec<PathBuf>,
-}
-
-impl Surroundings {
-    pub(super) fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
 }
 
 impl Launcher {

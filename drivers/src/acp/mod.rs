@@ -3,7 +3,6 @@
 mod agent;
 mod calls;
 mod config;
-mod images;
 mod launch;
 mod models;
 mod pool;
@@ -16,8 +15,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use specloom_runtime::driver::{
-    Cancel, Capabilities, Context, Driver, Failure, McpTransport, Model, Outcome, SessionId, Sink,
-    Workspace, async_trait,
+    Cancel, Capabilities, Context, Driver, Failure, Model, Outcome, SessionId, Sink, Workspace,
+    async_trait,
 };
 
 pub use self::config::{AcpConfig, ProcessMode};
@@ -26,10 +25,10 @@ use self::pool::Pool;
 use self::prompt::{Progress, Turn};
 use self::session::Session;
 use crate::exit::Servers;
-use crate::failure::unsupported;
+use crate::failure::{needs_no_own_process, needs_no_sandbox, unsupported};
 use crate::permission::Judge;
 use crate::sandbox::Sandbox;
-use crate::{ConfigError, briefing};
+use crate::{ConfigError, briefing, images};
 
 /// Runs an agent as a child process, by default one for each session and in a sandbox.
 pub struct AcpDriver {
@@ -69,20 +68,11 @@ impl AcpDriver {
     ) -> Result<Session, Failure> {
         let launcher = &self.pool.launcher;
         let surroundings = launcher.surroundings(context);
-        let is_command = |it: &McpTransport| matches!(it, McpTransport::Stdio { .. });
-        let has_commands = context
-            .mcp_servers
-            .iter()
-            .any(|it| is_command(&it.transport));
-        if !self.config().sandbox && (has_commands || !context.mounts.is_empty()) {
-            return Err(unsupported(
-                "has no sandbox for environments or plugins' commands",
-            ));
+        if !self.config().sandbox {
+            needs_no_sandbox(context)?;
         }
-        if self.config().process != ProcessMode::Session && !surroundings.is_empty() {
-            return Err(unsupported(
-                "shares its process, so it cannot take a session's secrets",
-            ));
+        if self.config().process != ProcessMode::Session {
+            needs_no_own_process(context)?;
         }
         let servers = Servers::reachable(context, launcher.sandbox.rules(), sink).await;
 
@@ -145,6 +135,9 @@ impl AcpDriver {
                 prompt.follow(&mut turn).await
             }
         };
+        if let Some(usage) = agent.own_model().and_then(|it| it.meter.take()) {
+            sink.usage(usage);
+        }
         match progress {
             Progress::Over(result) => result,
             Progress::Waiting(waiting) => {

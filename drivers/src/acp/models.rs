@@ -18,7 +18,7 @@ pub(super) async fn choose(
         return Ok(());
     };
     let Some(wanted) = wanted else {
-        sink.model(select.current_value.to_string());
+        sink.model(name(&select.current_value));
         return Ok(());
     };
     let value = find(select, wanted);
@@ -29,8 +29,8 @@ pub(super) async fn choose(
     match session.agent.call(request).await {
         Ok(response) => session.options = response.config_options,
         Err(failure) if failure.kind == FailureKind::Harness => {
-            let running = &select.current_value;
-            sink.model(running.to_string());
+            let running = name(&select.current_value);
+            sink.model(&running);
             sink.notice(format!(
                 "The agent has no model `{wanted}`, and runs `{running}`."
             ))
@@ -64,11 +64,17 @@ fn find(select: &SessionConfigSelect, wanted: &str) -> SessionConfigValueId {
         _ => Vec::new(),
     };
     let suffix = format!("/{wanted}");
-    (offered.iter().find(|it| &*it.value.0 == wanted))
+    (offered.iter().find(|it| name(&it.value) == wanted))
         .or_else(|| {
             offered
                 .iter()
-                .find(|it| it.value.0.ends_with(&suffix) || it.name == wanted)
+                .find(|it| name(&it.value).ends_with(&suffix) || it.name == wanted)
         })
         .map_or_else(|| SessionConfigValueId::new(wanted), |it| it.value.clone())
+}
+
+/// A model as tasks name it. One agent spells `provider/model` as a JSON list.
+fn name(value: &SessionConfigValueId) -> String {
+    serde_json::from_str(&value.0)
+        .map_or_else(|_| value.to_string(), |parts: Vec<String>| parts.join("/"))
 }

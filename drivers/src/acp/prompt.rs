@@ -189,14 +189,7 @@ impl Prompt {
 
     async fn conclude(mut self, turn: &Turn<'_>) -> Result<Outcome, Failure> {
         let response = (&mut self.response).await;
-        // Sessions that share a process share its token, so a refusal could be anyone's.
-        let model = turn
-            .agent
-            .way_out
-            .model
-            .as_ref()
-            .filter(|_| !turn.agent.is_shared);
-        let refusal = model.and_then(|it| it.refusal());
+        let refusal = turn.agent.own_model().and_then(|it| it.refusal());
         let response = match response {
             Ok(response) => response,
             Err(error) => {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use agent_client_protocol::v1::schema::{
-    self, CloseSessionRequest, ContentBlock, EnvVariable, HttpHeader, LoadSessionRequest,
-    McpServerHttp, McpServerSse, McpServerStdio, NewSessionRequest, ResumeSessionRequest,
-    SessionConfigOption, SessionId,
+    self, CloseSessionRequest, ContentBlock, EnvVariable, HttpHeader, ImageContent,
+    LoadSessionRequest, McpServerHttp, McpServerSse, McpServerStdio, NewSessionRequest,
+    ResumeSessionRequest, SessionConfigOption, SessionId,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -93,7 +93,7 @@ impl Session {
     pub(super) async fn prompt(
         &mut self,
         guidance: &str,
-        images: Vec<ContentBlock>,
+        images: Vec<(&str, String)>,
         context: &Context,
         sink: &Sink,
     ) -> Result<Prompt, Failure> {
@@ -133,6 +133,9 @@ impl Session {
         let prompt = Some(&context.prompt)
             .filter(|it| !it.is_empty())
             .map(ContentBlock::from);
+        let images = images
+            .into_iter()
+            .map(|(media_type, data)| ContentBlock::Image(ImageContent::new(data, media_type)));
         let blocks = preface.chain(images).chain(prompt).collect();
         Ok(Prompt::send(&self.agent, self.id.clone(), blocks))
     }

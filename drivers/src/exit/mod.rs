@@ -1,6 +1,7 @@
 //! The server's side of an agent's only way out: model calls, MCP servers, and a proxy for the rest.
 
 mod forward;
+mod meter;
 mod model;
 mod proxy;
 mod servers;

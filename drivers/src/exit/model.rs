@@ -13,6 +13,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::forward::forward;
+use super::meter::Meter;
 use crate::config::{ConfigError, secret_value};
 
 /// The headers in which providers take a key, and what comes before it in each.
@@ -72,6 +73,7 @@ pub(crate) struct Provider {
 pub(crate) struct ModelRoute {
     provider: Arc<Provider>,
     pub token: String,
+    pub meter: Meter,
     calls: Mutex<Calls>,
 }
 
@@ -125,6 +127,7 @@ impl ModelRoute {
         Self {
             provider,
             token: format!("sk-session-{}", super::secret()),
+            meter: Meter::default(),
             calls: Mutex::default(),
         }
     }
@@ -152,7 +155,7 @@ impl ModelRoute {
         let Some(url) = url.filter(|it| is_model_call(request.method(), it.path())) else {
             return StatusCode::NOT_FOUND.into_response();
         };
-        // Errors are searched for the key, which compression would hide.
+        // Replies are searched for usage and errors for the key, which compression would hide.
         request.headers_mut().remove(ACCEPT_ENCODING);
         let length = request.headers().get(CONTENT_LENGTH);
         let request_bytes = length.and_then(|it| it.to_str().ok()?.parse().ok());
@@ -165,7 +168,7 @@ impl ModelRoute {
         if response.status().is_success() {
             let mut calls = self.calls();
             calls.largest_success = calls.largest_success.max(request_bytes);
-            return response;
+            return self.meter.watch(response);
         }
 
         let (mut parts, body) = response.into_parts();

@@ -18,6 +18,8 @@ pub(super) enum Answer {
         tool: String,
         arguments: Value,
     },
+    /// JavaScript that calls the tools, which is how Codex offers them to recent models.
+    Script(String),
 }
 
 /// The user's last prompt, and what has come of it.
@@ -32,6 +34,14 @@ struct Conversation {
 pub(super) fn decide(request: &Value) -> Action {
     let conversation = read(request);
     let tools = tools(&request["tools"]);
+    let scripted = request["input"][0]["type"] == "additional_tools";
+    let act = |step| {
+        if scripted {
+            script(step)
+        } else {
+            call(step, &tools)
+        }
+    };
     let mut results = conversation.results.iter();
     let (mut thought, mut text) = (None, format!("I heard: {}", conversation.prompt));
     let is_title = conversation.everything.contains("Generate a title")
@@ -55,7 +65,7 @@ pub(super) fn decide(request: &Value) -> Action {
                 lines.filter(|it| it.contains("password is")).collect()
             }
             Step::ListTools => tools.iter().map(|(name, _)| format!("{name} ")).collect(),
-            step => match (call(step, &tools), results.next()) {
+            step => match (act(step), results.next()) {
                 (Some(call), None) => return Action::Answer(call),
                 (_, Some(result)) => format!("The tool said: {result}"),
                 (None, None) => "I have no tool for that.".into(),
@@ -83,7 +93,7 @@ fn call(step: Step, tools: &[(&str, &Value)]) -> Option<Answer> {
                 tool,
                 json!({key(schema, &["filePath", "file_path", "path"])?: name, "content": text}),
             ),
-            None => return call(Step::Run(format!("printf %s '{text}' > '{name}'")), tools),
+            None => return call(by_shell(&name, &text), tools),
         },
         Step::Run(line) => {
             let (tool, schema) = find(&["bash", "exec_command"])?;
@@ -115,6 +125,28 @@ fn call(step: Step, tools: &[(&str, &Value)]) -> Option<Answer> {
         tool: (*tool).to_owned(),
         arguments,
     })
+}
+
+fn script(step: Step) -> Option<Answer> {
+    let (tool, arguments) = match step {
+        Step::Write { name, text } => return script(by_shell(&name, &text)),
+        Step::Run(line) => ("exec_command".into(), json!({"cmd": line})),
+        Step::Call {
+            tool, arguments, ..
+        } => (tool, arguments),
+        _ => return None,
+    };
+    let name = format!(
+        "ALL_TOOLS.find(it => it.name.endsWith({})).name",
+        json!(tool)
+    );
+    Some(Answer::Script(format!(
+        "text(await tools[{name}]({arguments}))"
+    )))
+}
+
+fn by_shell(name: &str, text: &str) -> Step {
+    Step::Run(format!("printf %s '{text}' > '{name}'"))
 }
 
 /// Each tool's name and the schema of its arguments.
@@ -150,16 +182,16 @@ fn read(request: &Value) -> Conversation {
             (Some("tool"), _) => conversation.results.push(said),
             (_, Some(output)) => conversation.results.push(text(output)),
             (Some("assistant"), _) => answered = true,
-            // Agents add notes of their own as further messages, which ask for nothing.
-            (Some("user"), _) if !steps(&said).is_empty() || (answered && !is_note(&said)) => {
-                conversation.prompt = said
-                    .rsplit("</history>")
-                    .next()
-                    .unwrap_or_default()
-                    .trim()
-                    .into();
-                conversation.results.clear();
-                answered = false;
+            (Some("user"), _) => {
+                // Agents join prompts that got no answer, and add notes that ask for nothing.
+                for said in parts(&message["content"]) {
+                    let said = said.rsplit("</history>").next().unwrap_or_default().trim();
+                    if !steps(said).is_empty() || (answered && !is_note(said)) {
+                        conversation.prompt = said.into();
+                        conversation.results.clear();
+                        answered = false;
+                    }
+                }
             }
             _ => {}
         }
@@ -173,9 +205,13 @@ fn is_note(said: &str) -> bool {
 }
 
 fn text(content: &Value) -> String {
-    match content {
-        Value::String(text) => format!("{text}\n"),
-        Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
-        _ => String::new(),
-    }
+    parts(content).map(|it| format!("{it}\n")).collect()
+}
+
+fn parts(content: &Value) -> impl Iterator<Item = &str> {
+    let blocks = content.as_array().into_iter().flatten();
+    content
+        .as_str()
+        .into_iter()
+        .chain(blocks.filter_map(|it| it["text"].as_str()))
 }

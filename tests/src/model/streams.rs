@@ -25,6 +25,7 @@ pub(super) fn chat(model: &Value, answer: &Answer) -> String {
                 json!({"index": 0, "id": id("call"), "type": "function", "function": function});
             (vec![json!({"tool_calls": [call]})], "tool_calls")
         }
+        Answer::Script(_) => unreachable!("only Responses offers scripts"),
     };
     let completion = id("chatcmpl");
     let chunk = |delta: Value, finish: Option<&str>| {
@@ -64,6 +65,7 @@ pub(super) fn messages(model: &Value, answer: &Answer) -> String {
             vec![json!({"type": "input_json_delta", "partial_json": arguments.to_string()})],
             "tool_use",
         ),
+        Answer::Script(_) => unreachable!("only Responses offers scripts"),
     };
     let message = json!({
         "id": id("msg"), "type": "message", "role": "assistant", "model": model, "content": [],
@@ -109,6 +111,10 @@ pub(super) fn responses(model: &Value, answer: &Answer) -> String {
         Answer::Call { tool, arguments } => json!({
             "type": "function_call", "id": item_id, "call_id": id("call"),
             "name": tool, "arguments": arguments.to_string(),
+        }),
+        Answer::Script(code) => json!({
+            "type": "custom_tool_call", "id": item_id, "call_id": id("call"),
+            "name": "exec", "input": code,
         }),
     };
     let usage = json!({

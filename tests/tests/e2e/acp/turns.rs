@@ -194,6 +194,14 @@ async fn model_calls_are_forwarded_with_a_key_that_the_agent_never_sees() {
     );
     assert!(!session.say("Run: env").await.contains(KEY));
 
+    // The provider's count of both calls, and not the agent's own guess.
+    let usage = session
+        .turn("Ask the model: a\nAsk the model: b")
+        .await
+        .usage
+        .unwrap();
+    assert_eq!((usage.input_tokens, usage.output_tokens), (200, 20));
+
     // The agent swallows the provider's error, and the provider repeats the key in it.
     let turn = session
         .turn("Ask the model: Misbehave: with a prompt longer than the last")

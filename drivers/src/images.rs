@@ -3,7 +3,6 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use agent_client_protocol::v1::schema::{ContentBlock, ImageContent};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
@@ -13,7 +12,8 @@ const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/w
 /// Providers refuse larger ones. Such a file is still in the workspace, and is named like any other.
 const MAX_BYTES: u64 = 5 << 20;
 
-pub(super) async fn images(work: &Path, files: &[InputFile]) -> Vec<ContentBlock> {
+/// The media type and the Base64 of each picture among `files`.
+pub(crate) async fn images<'a>(work: &Path, files: &'a [InputFile]) -> Vec<(&'a str, String)> {
     let mut blocks = Vec::new();
     for file in files
         .iter()
@@ -21,10 +21,7 @@ pub(super) async fn images(work: &Path, files: &[InputFile]) -> Vec<ContentBlock
     {
         let (work, name) = (work.to_owned(), file.name.clone());
         if let Ok(Ok(Some(data))) = tokio::task::spawn_blocking(move || read(&work, &name)).await {
-            blocks.push(ContentBlock::Image(ImageContent::new(
-                data,
-                &file.media_type,
-            )));
+            blocks.push((&*file.media_type, data));
         }
     }
     blocks
