@@ -573,3 +573,101 @@
     - target: $.paths.*.*.responses
       update:
         default: { $ref: '#/components/responses/Failure' }
+
+- id: malformed-parts-are-invalid
+  conflict: >-
+    The schema requires `file.id` in a record's part, so a part without one is a malformed body,
+    which is a 400. The suite wants 422.
+  decision: Such a part decodes, and the server refuses it with `memory_invalid` like any other bad part.
+  lands_in: runtime/src/uhp/memories/record/draft.rs
+  tests: [bad_records_are_refused_by_field]
+  checks: [ME-09]
+  actions:
+    - target: $.components.schemas.MemoryContentPart.properties.file.required
+      remove: true
+
+- id: record-types-are-core-or-prefixed
+  conflict: >-
+    The prose calls any type but the six core ones an extension, and later wants extensions to start
+    with `x.`. The schema takes any string, or none.
+  decision: A type is core or starts with `x.`, so that a misspelt one is refused. Left out, it is `fact`.
+  lands_in: runtime/src/uhp/memories/provider.rs
+  tests: [bad_records_are_refused_by_field, extension_types_and_parts_are_carried_unchanged]
+
+- id: hidden-memories-leave-no-trace
+  conflict: >-
+    The prose forbids revealing a memory on which the caller holds nothing. It also has a memory name
+    its parent, a list of grants name the memory of each, and a deletion name all that went.
+  decision: >-
+    Secrecy wins. A hidden parent reads as null, and writing that null back moves nothing. Counts,
+    grants and deleted ids leave hidden memories out, though a deletion still takes them.
+  lands_in: runtime/src/uhp/memories/tree
+  tests: [granted_branch_shows_nothing_above_it, restricted_child_is_hidden_even_from_its_parents_owner]
+  checks: [ME-01, ME-08]
+
+- id: writing-is-not-reading
+  conflict: OpenAPI answers a revision or a forgetting with the record. The prose gives `write` no right to read.
+  decision: A caller without `read` gets the record's id, type, version and status, and nothing that it says.
+  lands_in: runtime/src/uhp/memories/record/mod.rs
+  tests: [writer_who_may_not_read_is_shown_no_content]
+
+- id: contradicting-takes-write
+  conflict: >-
+    The prose keeps `contradicts` on both records and through revisions. It also lets a writer refer
+    to what it may not read, and lets a reviser set the references that it can see.
+  decision: >-
+    The other record gets or loses the reference only if the writer holds `write` there. A revision
+    keeps it unless it gives `references` without it.
+  lands_in: runtime/src/uhp/memories/record/references.rs
+  tests: [contradiction_is_kept_on_both_records_until_withdrawn, reader_cannot_mark_a_record_as_contradicted]
+  checks: [ME-12]
+
+- id: questions-are-matched-by-their-words
+  conflict: >-
+    The prose defines `query` as a search by meaning and forbids approximating in silence. Clients and
+    agents send `query` whatever the provider declares.
+  decision: >-
+    The built-in provider does not declare the signal and reports `query:not_supported`, but ranks
+    records by the words that they share with the question.
+  lands_in: runtime/src/uhp/memories/search/mod.rs
+  tests: [question_is_ranked_by_its_rare_words_and_reported_as_degraded]
+  checks: [ME-03, ME-04]
+
+- id: filters-have-a-grammar
+  conflict: The prose promises equality, range and membership, and names only `eq`. The schema takes any object.
+  decision: >-
+    The operators are `eq`, `ne`, `gt`, `gte`, `lt`, `lte`, `in`, `nin` and `contains`, joined by
+    `and`, `or` and `not`. Anything else is `memory_invalid`.
+  lands_in: runtime/src/uhp/memories/search/filter.rs
+  tests: [filters_select_by_field]
+  checks: [ME-04]
+
+- id: ended-records-do-not-stand
+  conflict: >-
+    The prose primes every active standing record, and has one apply until it is changed. A fact that
+    a later value ended is still active.
+  decision: A record whose `valid_to` has passed is not primed.
+  lands_in: runtime/src/uhp/memories/search/prime.rs
+  tests: [prime_gives_what_still_stands_newest_first]
+  checks: [ME-13]
+
+- id: erasing-follows-derivation
+  conflict: >-
+    The prose has erasure reach whatever was derived from a record and a file's bytes. A derived record
+    may lie where the caller lacks `delete`, and an upload belongs to whoever sent it.
+  decision: >-
+    Erasure follows `derived_from` through every version and memory. Records that the caller may not
+    erase, and uploads that still exist, are named in `unreachable`.
+  lands_in: runtime/src/uhp/memories/record/erase.rs
+  tests: [erasure_follows_derivation_and_names_what_it_cannot_reach, file_outlives_revisions_and_goes_with_erasure]
+  checks: [ME-07]
+
+- id: agents-belong-to-their-caller
+  conflict: >-
+    The prose makes a harness's agent one member. It also scopes everything to a principal, and here
+    all principals share the configured harnesses.
+  decision: >-
+    A harness is a different member for each principal, with an id that cannot be guessed. In a grant,
+    `member:` and the harness's id is short for the caller's own.
+  lands_in: runtime/src/uhp/memories/agent/mod.rs
+  tests: [shared_harness_is_a_different_agent_for_each_principal]
