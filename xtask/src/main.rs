@@ -1,3 +1,23 @@
 //! Regeneration, benchmarks and other chores.
 
-fn main() {}
+mod clients;
+mod conformance;
+mod serve;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Run UHP's official conformance suite against the server
+    Conformance(conformance::Args),
+    /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
+    Clients(clients::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Chore::parse() {
+        Chore::Conformance(args) => conformance::run(&args),
+        Chore::Clients(args) => clients::run(&args),
+    }
+}
