@@ -2,7 +2,9 @@
 
 mod clients;
 mod conformance;
+mod python;
 mod serve;
+mod synapse;
 
 use clap::Parser;
 
@@ -13,11 +15,14 @@ enum Chore {
     Conformance(conformance::Args),
     /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
     Clients(clients::Args),
+    /// Check Synapse with PyPI's `standardwebhooks` and schemathesis
+    Synapse(synapse::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Clients(args) => clients::run(&args),
+        Chore::Synapse(args) => synapse::run(&args),
     }
 }
