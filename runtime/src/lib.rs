@@ -5,4 +5,8 @@ pub mod auth;
 #[cfg(feature = "server")]
 pub mod driver;
 #[cfg(feature = "server")]
+pub mod engine;
+#[cfg(feature = "server")]
 pub mod net;
+#[cfg(feature = "server")]
+pub mod store;

@@ -86,6 +86,8 @@ pub struct Capabilities {
     pub skills: bool,
     /// It delivers [`Context::mounts`], read-only.
     pub mounts: bool,
+    /// It keeps to [`Context::max_output_tokens`].
+    pub token_limit: bool,
 }
 
 /// A model that a driver can run.

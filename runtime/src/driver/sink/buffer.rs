@@ -20,6 +20,7 @@ pub(crate) struct Budget {
 }
 
 /// What has gathered since the last commit.
+#[derive(Default)]
 pub(crate) struct Taken {
     pub(crate) events: Vec<(Timestamp, Event)>,
     pub(crate) state: Option<Value>,
