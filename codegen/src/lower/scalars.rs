@@ -1,0 +1,162 @@
+//! Booleans, numbers and strings. Branches of one such type become one shape: no decoder could
+//! tell them apart, and one that lists values is open to the others anyway.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::merge::Merged;
+use super::{Built, Lowerer};
+use crate::ir::{Body, Choice, Kinds, Literal, Ty};
+use crate::json::whole;
+
+/// The values that schemas list, with what they say about each.
+#[derive(Default)]
+pub(super) struct Listing<'a> {
+    values: IndexMap<&'a Value, Option<&'a str>>,
+    /// Whether no other value is valid.
+    is_closed: bool,
+}
+
+impl<'a> Listing<'a> {
+    /// The only valid values, if they are listed and all can be tags.
+    pub(super) fn closed(&self) -> Option<Vec<Literal>> {
+        self.is_closed.then(|| self.literals())?
+    }
+
+    fn literals(&self) -> Option<Vec<Literal>> {
+        self.values.keys().map(|value| Literal::of(value)).collect()
+    }
+
+    pub(super) fn into_enum(self) -> Body<'a> {
+        let choice = |(value, description): (&'a Value, _)| {
+            Some(Choice {
+                text: value.as_str()?,
+                description,
+            })
+        };
+        Body::Enum(self.values.into_iter().filter_map(choice).collect())
+    }
+
+    fn narrow(&mut self, other: Self) {
+        match (self.is_closed, other.is_closed) {
+            (true, true) => {
+                let shared: HashSet<_> = other
+                    .values
+                    .keys()
+                    .map(|value| Literal::of(value))
+                    .collect();
+                self.values
+                    .retain(|value, _| shared.contains(&Literal::of(value)));
+            }
+            (true, false) => {}
+            (false, true) => *self = other,
+            (false, false) => self.values.extend(other.values),
+        }
+    }
+}
+
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn scalar(&mut self, merged: &Merged<'a>) -> Built<'a> {
+        if let [choice] = &merged.choices[..] {
+            let mut branches = self.branches(merged, choice);
+            // Beside plain strings, one named enum already holds every value.
+            if branches.len() > 1 && merged.core() == Kinds::STRING && merged.parts.is_empty() {
+                branches.retain(|branch| !self.listing(&branch.merged).values.is_empty());
+            }
+            if let [only] = &branches[..] {
+                return self.sole_branch(&only.merged);
+            }
+        }
+        let kinds = merged.core();
+        let format = merged
+            .values("format")
+            .filter_map(Value::as_str)
+            .last()
+            .unwrap_or_default();
+        if let Some(path) = self.foreign.formats.get(format) {
+            return Ty::Foreign(path.clone(), kinds).into();
+        }
+        let listing = self.listing(merged);
+        let plain = match kinds {
+            Kinds::STRING if listing.values.len() > usize::from(listing.is_closed) => {
+                return Built::Body(listing.into_enum());
+            }
+            Kinds::STRING => Ty::String,
+            Kinds::BOOL => Ty::Bool,
+            Kinds::INTEGER => integer(merged, format, &listing),
+            _ if matches!(format, "float" | "double") => Ty::Float,
+            _ => Ty::Number,
+        };
+        match listing.closed().filter(|values| !values.is_empty()) {
+            Some(values) if matches!(plain, Ty::String | Ty::Bool | Ty::Signed) => {
+                Ty::Listed(Box::new(plain), values).into()
+            }
+            _ => plain.into(),
+        }
+    }
+
+    pub(super) fn listing(&mut self, merged: &Merged<'a>) -> Listing<'a> {
+        let kinds = merged.core();
+        let mut listing = Listing::default();
+        if kinds.meets(Kinds::ARRAY | Kinds::OBJECT) {
+            return listing;
+        }
+        for part in &merged.parts {
+            let listed = part.listed().unwrap_or_default();
+            let description = part.notes().description.filter(|_| listed.len() == 1);
+            let values: IndexMap<_, _> = listed
+                .iter()
+                .filter(|value| Kinds::of(value).meets(kinds))
+                .map(|value| (value, description))
+                .collect();
+            listing.narrow(Listing {
+                is_closed: !values.is_empty(),
+                values,
+            });
+        }
+        self.depth += 1;
+        for choice in &merged.choices {
+            let mut all = Listing {
+                is_closed: true,
+                ..Listing::default()
+            };
+            let alone = Merged {
+                parts: Vec::new(),
+                choices: vec![choice.clone()],
+                ..merged.clone()
+            };
+            for branch in self.branches(&alone, choice) {
+                let own = self.listing(&branch.merged);
+                all.is_closed &= own.is_closed;
+                all.values.extend(own.values);
+            }
+            listing.narrow(all);
+        }
+        self.depth -= 1;
+        listing
+    }
+}
+
+/// Unsigned only where valid values may pass `i64::MAX` and none is negative.
+fn integer(merged: &Merged<'_>, format: &str, listing: &Listing<'_>) -> Ty {
+    let is_huge = |value: &Value| {
+        value.as_f64().is_some_and(|limit| limit >= 2f64.powi(63)) && !value.is_i64()
+    };
+    let is_unsigned = if listing.is_closed {
+        listing.values.keys().any(|value| is_huge(value))
+            && listing.values.keys().all(|value| whole(value) >= Some(0))
+    } else {
+        let bounds = |keyword| merged.values(keyword).filter_map(Value::as_f64);
+        let is_natural = format.starts_with("uint")
+            || bounds("minimum").any(|least| least >= 0.0)
+            || bounds("exclusiveMinimum").any(|below| below >= -1.0);
+        is_natural && merged.values("maximum").all(is_huge) && !matches!(format, "int32" | "int64")
+    };
+    if is_unsigned {
+        Ty::Unsigned
+    } else {
+        Ty::Signed
+    }
+}
