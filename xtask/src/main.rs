@@ -3,6 +3,7 @@
 mod clients;
 mod conformance;
 mod python;
+mod regen;
 mod serve;
 mod synapse;
 
@@ -11,6 +12,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Write every generated file from its spec, or check that none has drifted
+    Regen(regen::Args),
     /// Run UHP's official conformance suite against the server
     Conformance(conformance::Args),
     /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
@@ -21,6 +24,7 @@ enum Chore {
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
+        Chore::Regen(args) => regen::run(&args),
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Clients(args) => clients::run(&args),
         Chore::Synapse(args) => synapse::run(&args),
