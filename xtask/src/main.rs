@@ -1,5 +1,6 @@
 //! Regeneration, benchmarks and other chores.
 
+mod agents;
 mod clients;
 mod conformance;
 mod python;
@@ -20,6 +21,10 @@ enum Chore {
     Clients(clients::Args),
     /// Check Synapse with PyPI's `standardwebhooks` and schemathesis
     Synapse(synapse::Args),
+    /// Run the tests that need bubblewrap
+    Sandbox,
+    /// Install real coding agents and drive them through the server, on a mock model
+    Agents(agents::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -28,5 +33,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Clients(args) => clients::run(&args),
         Chore::Synapse(args) => synapse::run(&args),
+        Chore::Sandbox => agents::sandbox(),
+        Chore::Agents(args) => agents::run(&args),
     }
 }

@@ -96,6 +96,17 @@ impl std::fmt::Debug for AcpConfig {
 }
 
 impl AcpConfig {
+    /// Makes the paths of the host that are relative start at `folder`. A bare program name is
+    /// still looked up in the `PATH`.
+    pub fn resolve(&mut self, folder: &Path) {
+        if let Some(program) = self.command.first_mut().filter(|it| it.contains('/')) {
+            *program = folder.join(&program).to_string_lossy().into_owned();
+        }
+        self.read_only
+            .iter_mut()
+            .for_each(|it| *it = folder.join(&it));
+    }
+
     pub(super) fn permissions(&self) -> Permissions {
         self.permissions.unwrap_or(match self.sandbox {
             true => Permissions::Allow,

@@ -6,6 +6,8 @@ use crate::steps::{Step, remembered, steps};
 
 pub(super) enum Action {
     Answer(Answer),
+    /// Answers a word at a time, slowly.
+    Dawdle(Answer),
     Refuse,
 }
 
@@ -53,6 +55,10 @@ pub(super) fn decide(request: &Value) -> Action {
     {
         text = match step {
             Step::Misbehave(_) => return Action::Refuse,
+            Step::Count(from, to) => {
+                let text = (from..=to).map(|it| format!("{it} ")).collect();
+                return Action::Dawdle(Answer::Text { thought, text });
+            }
             Step::Reply(reply) => reply,
             Step::Think(about) => {
                 thought = Some(about);

@@ -4,13 +4,18 @@
 mod decide;
 mod streams;
 
+use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
 use axum::{Json, routing};
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -30,13 +35,23 @@ pub struct MockModel {
 impl MockModel {
     /// Starts one on a free loopback port.
     pub async fn start() -> Self {
+        Self::paced(Duration::ZERO).await
+    }
+
+    /// Starts one that takes `pace` over each event of a reply.
+    pub async fn paced(pace: Duration) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let router = Router::new()
             .fallback(routing::post(answer))
-            .layer(DefaultBodyLimit::disable());
+            .layer(DefaultBodyLimit::disable())
+            .with_state(pace);
         Self {
             address: listener.local_addr().unwrap(),
-            server: tokio::spawn(async { axum::serve(listener, router).await.unwrap() }),
+            server: tokio::spawn(async {
+                axum::serve(listener.tap_io(|it| drop(it.set_nodelay(true))), router)
+                    .await
+                    .unwrap()
+            }),
         }
     }
 
@@ -61,7 +76,12 @@ impl Drop for MockModel {
     }
 }
 
-async fn answer(uri: Uri, headers: HeaderMap, Json(request): Json<Value>) -> Response {
+async fn answer(
+    State(mut pace): State<Duration>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(request): Json<Value>,
+) -> Response {
     let refuse = |status: StatusCode, message: &str| {
         let error = json!({"type": "invalid_request_error", "message": message});
         (status, Json(json!({"type": "error", "error": error}))).into_response()
@@ -84,6 +104,19 @@ async fn answer(uri: Uri, headers: HeaderMap, Json(request): Json<Value>) -> Res
         // Some real providers repeat the key in their errors too.
         Action::Refuse => return refuse(StatusCode::BAD_REQUEST, &format!("no credit for {KEY}")),
         Action::Answer(answer) => stream(&request["model"], &answer),
+        Action::Dawdle(answer) => {
+            pace = pace.max(Duration::from_millis(100));
+            stream(&request["model"], &answer)
+        }
     };
+    let events: Vec<_> = body.split_inclusive("\n\n").map(String::from).collect();
+    let body = Body::from_stream(futures_util::stream::iter(events).then(
+        move |event| async move {
+            if !pace.is_zero() {
+                tokio::time::sleep(pace).await;
+            }
+            Ok::<_, Infallible>(event)
+        },
+    ));
     ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
 }
