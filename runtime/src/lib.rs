@@ -10,3 +10,4 @@ pub mod engine;
 pub mod net;
 #[cfg(feature = "server")]
 pub mod store;
+pub mod uhp;

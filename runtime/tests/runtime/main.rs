@@ -4,3 +4,5 @@
 mod engine;
 #[cfg(feature = "server")]
 mod net;
+mod uhp_errors;
+mod uhp_events;

@@ -1,0 +1,25 @@
+//! The Unified Harness Protocol: running coding agents over HTTP.
+//!
+//! The wire types are in [`specloom_generated::uhp`]. This module adds what the protocol's
+//! documents cannot express: the event union, the error codes, and folding a stream.
+
+mod error;
+mod event;
+mod fold;
+
+pub use error::{ApiError, ErrorCode};
+pub use event::{EventKind, ItemRef, StreamEvent};
+pub use fold::{Fold, FoldError, output_text};
+
+/// The published versions, newest first. Each only adds to the one before, so the same types
+/// serve them all.
+pub const VERSIONS: [&str; 5] = [
+    "2026-10-19",
+    "2026-10-04",
+    "2026-09-28",
+    "2026-09-12",
+    "2026-08-11",
+];
+
+/// The header in which a client asks for a version and a server says which it used.
+pub const VERSION_HEADER: &str = "uhp-version";
