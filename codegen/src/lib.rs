@@ -5,8 +5,10 @@
 mod bundle;
 mod compare;
 mod crosscheck;
+mod diff;
 mod emit;
 mod examples;
+mod http;
 mod ir;
 mod json;
 mod limits;
@@ -22,6 +24,7 @@ mod report;
 mod rulings;
 mod sync;
 
+pub use diff::{Change, Diff, Location, Party, diff};
 pub use examples::Example;
 pub use options::Generator;
 pub use output::{Fallback, Output, Package, Spec};

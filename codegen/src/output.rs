@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::emit::{self, Manifest, Root};
 use crate::examples::Example;
+use crate::http::Sides;
 use crate::names;
 use crate::options::Generator;
 use crate::report::{Place, Report};
@@ -103,7 +104,7 @@ impl Generator {
                 .unwrap_or_else(|| crate_name(&spec.document, &this.spec)),
         );
         this.extend(&mut manifest);
-        output.add(folder, &source, emit::support());
+        output.add(folder, &source, emit::support(root, self.sides()));
         output.add(
             "",
             &source,
@@ -117,6 +118,7 @@ impl Generator {
             .values()
             .chain(self.types.values())
             .for_each(|path| manifest.depend_on(path));
+        manifest.merge(&self.sides().manifest());
         manifest.merge(&self.manifest);
     }
 
@@ -207,10 +209,14 @@ impl Package<'_> {
             .map(|(name, summary)| (name.as_str(), *summary))
             .collect();
         let source = sources.join(", ");
+        let sides = self
+            .modules
+            .iter()
+            .fold(Sides::default(), |sides, (.., each)| sides | each.sides());
         output.add(
             "src/",
             &source,
-            emit::support().chain([(
+            emit::support(Root::Member, sides).chain([(
                 "lib.rs".to_owned(),
                 emit::package_root(self.summary, &modules),
             )]),

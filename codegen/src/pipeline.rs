@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::bundle::{Bundle, BundleOptions};
 use crate::emit::{self, Root};
+use crate::http::{self, Sides};
 use crate::load::Document;
 use crate::lower::{Foreign, lower};
 use crate::options::Generator;
@@ -58,6 +59,13 @@ impl Generator {
             located.rulings = located.rulings.or_else(|| find(&["rulings.yaml"]));
         }
         located
+    }
+
+    pub(crate) fn sides(&self) -> Sides {
+        Sides {
+            client: self.client,
+            server: self.server,
+        }
     }
 
     /// The files that were named, not those that references lead to.
@@ -152,10 +160,12 @@ impl Generator {
             },
             report,
         );
+        let sides = self.sides();
+        let operations = sides.any().then(|| http::api(&plan, report));
         if report.has_errors() {
             return None;
         }
-        let files = emit::module(&plan, root);
+        let files = emit::module(&plan, root, sides, operations.as_ref());
         let types = plan
             .order
             .iter()

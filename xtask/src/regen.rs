@@ -24,10 +24,6 @@ license.workspace = true
 
 [lints]
 workspace = true
-
-[features]
-client = []
-server = []
 "#;
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {

@@ -62,7 +62,6 @@ pub(crate) enum Dangling {
     #[default]
     Refuse,
     /// A warning; the reference keeps its text.
-    #[expect(dead_code)]
     Warn,
 }
 

@@ -5,6 +5,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{Source, docs, print};
+use crate::http::Sides;
 use crate::names::ident;
 use crate::plan::Plan;
 
@@ -19,7 +20,7 @@ pub(crate) enum Root {
     Member,
 }
 
-pub(super) fn root<'p>(plan: &'p Plan<'p>, root: Root) -> Source<'p> {
+pub(super) fn root<'p>(plan: &'p Plan<'p>, root: Root, sides: Sides) -> Source<'p> {
     Source::new(
         if root == Root::Crate {
             "lib.rs"
@@ -36,19 +37,17 @@ pub(super) fn root<'p>(plan: &'p Plan<'p>, root: Root) -> Source<'p> {
                     |title| format!("Wire types of {title}."),
                 )),
                 // `include!` takes no inner attribute.
-                Root::Module => quote!(
-                    
-                ),
-                Root::Member => quote!(
-                    #[rustfmt::skip] use super::support;
-                ),
+                Root::Module => quote! { #[rustfmt::skip] pub mod support; },
+                Root::Member => quote! { #[rustfmt::skip] use super::support; },
             };
             let helpers = ["Extra", "Field", "Map", "Number"]
                 .into_iter()
                 .filter(|name| !plan.has_type(name))
                 .map(ident);
+            let ends = sides.modules(root);
             quote! {
                 #head
+                #ends
                 #[rustfmt::skip]
                 #[allow(deprecated, unexpected_cfgs, unused_imports)]
                 mod schemas;

@@ -18,6 +18,8 @@ pub(crate) struct Speller<'p> {
     types: BTreeSet<&'p str>,
     support: BTreeSet<&'static str>,
     has_value: bool,
+    /// Whether each name comes with its module, so that the file imports none.
+    is_qualified: bool,
 }
 
 impl<'p> Speller<'p> {
@@ -27,6 +29,15 @@ impl<'p> Speller<'p> {
             types: BTreeSet::new(),
             support: BTreeSet::new(),
             has_value: false,
+            is_qualified: false,
+        }
+    }
+
+    /// For a file that has the module `types` in scope.
+    pub(crate) fn qualified(plan: &'p Plan<'p>) -> Self {
+        Self {
+            is_qualified: true,
+            ..Self::new(plan)
         }
     }
 
@@ -59,17 +70,18 @@ impl<'p> Speller<'p> {
         quote!(#value #support #types)
     }
 
-    pub(crate) fn name(&mut self, id: DefId) -> Ident {
+    pub(crate) fn name(&mut self, id: DefId) -> TokenStream {
         let name = &self.plan.item(id).name;
         self.types.insert(name);
-        ident(name)
+        let (module, name) = (self.is_qualified.then(|| quote!(types::)), ident(name));
+        quote!(#module #name)
     }
 
     /// A name of Rust's prelude, in full if a schema has taken it.
     pub(crate) fn std(&self, name: &str) -> TokenStream {
         let own = ident(name);
         match name {
-            _ if !self.plan.has_type(name) => own.into_token_stream(),
+            _ if self.is_qualified || !self.plan.has_type(name) => own.into_token_stream(),
             "Some" | "None" => quote!(::std::option::Option::#own),
             "Into" => quote!(::std::convert::Into),
             _ => {
@@ -83,7 +95,7 @@ impl<'p> Speller<'p> {
     /// A type of the support module, likewise.
     pub(crate) fn support(&mut self, name: &'static str) -> TokenStream {
         let own = ident(name);
-        if self.plan.has_type(name) {
+        if self.is_qualified || self.plan.has_type(name) {
             return quote!(super::support::#own);
         }
         self.support.insert(name);
@@ -93,7 +105,9 @@ impl<'p> Speller<'p> {
     pub(crate) fn ty(&mut self, ty: &Ty) -> TokenStream {
         let around = |outer: TokenStream, inner: TokenStream| quote!(#outer<#inner>);
         match ty {
-            Ty::Any | Ty::Other(_) if self.plan.has_type("Value") => quote!(serde_json::Value),
+            Ty::Any | Ty::Other(_) if self.is_qualified || self.plan.has_type("Value") => {
+                quote!(serde_json::Value)
+            }
             Ty::Any | Ty::Other(_) => {
                 self.has_value = true;
                 quote!(Value)
@@ -111,8 +125,8 @@ impl<'p> Speller<'p> {
             Ty::List(inner) => around(self.std("Vec"), self.ty(inner)),
             Ty::Map(inner) if **inner == Ty::Any => self.support("Extra"),
             Ty::Map(inner) => around(self.support("Map"), self.ty(inner)),
-            Ty::Def(id) => self.name(*id).into_token_stream(),
-            Ty::Boxed(id) => around(self.std("Box"), self.name(*id).into_token_stream()),
+            Ty::Def(id) => self.name(*id),
+            Ty::Boxed(id) => around(self.std("Box"), self.name(*id)),
         }
     }
 
@@ -131,7 +145,7 @@ impl<'p> Speller<'p> {
         let (into, string) = (self.std("Into"), self.std("String"));
         match ty.unlisted() {
             Ty::String => Some(quote!(impl #into<#string>)),
-            Ty::Boxed(id) => Some(self.name(*id).into_token_stream()),
+            Ty::Boxed(id) => Some(self.name(*id)),
             _ => None,
         }
     }

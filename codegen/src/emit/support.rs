@@ -1,5 +1,11 @@
 //! The support module, which is written into every output so that it needs no crate of ours.
 
+use quote::quote;
+
+use super::{Root, print};
+use crate::http::Sides;
+use crate::names::ident;
+
 macro_rules! files {
     ($($path:literal)*) => {
         &[$((concat!("support/", $path), include_str!(concat!("../../support/", $path)))),*]
@@ -11,9 +17,49 @@ const TYPES: &[(&str, &str)] = files! {
     "number.rs" "shape.rs" "table.rs" "tape.rs" "union.rs" "validate.rs"
 };
 
+const HTTP: &[(&str, &str)] = files! {
+    "http/body.rs" "http/events.rs" "http/fields.rs" "http/lines.rs" "http/mod.rs"
+    "http/operation.rs" "http/parts.rs" "http/payload.rs" "http/read.rs" "http/rejection.rs"
+    "http/template.rs" "http/write.rs"
+};
+
+const CLIENT: &[(&str, &str)] = files! {
+    "http/client/call.rs" "http/client/error.rs" "http/client/mod.rs" "http/client/request.rs"
+    "http/client/transport.rs"
+};
+
+const SERVER: &[(&str, &str)] = files! {
+    "http/server/hooks.rs" "http/server/input.rs" "http/server/matcher.rs" "http/server/mod.rs"
+    "http/server/multipart.rs" "http/server/reply.rs" "http/server/routes.rs"
+};
+
 /// Each file's path and text.
-pub(crate) fn support() -> impl Iterator<Item = (String, String)> {
-    TYPES
-        .iter()
-        .map(|&(path, text)| (path.to_owned(), text.replace("\r\n", "\n")))
+pub(crate) fn support(root: Root, sides: Sides) -> impl Iterator<Item = (String, String)> {
+    let groups = [
+        (TYPES, true),
+        (HTTP, sides.any()),
+        (CLIENT, sides.client),
+        (SERVER, sides.server),
+    ];
+    let files = groups
+        .into_iter()
+        .filter(|(_, is_wanted)| *is_wanted)
+        .flat_map(|(files, _)| files);
+    files.map(move |&(path, text)| {
+        let mut text = text.replace("\r\n", "\n");
+        let side = |name| {
+            let (gate, name) = (Sides::gate(root, &[name]), ident(name));
+            quote! { #gate mod #name; #gate pub use self::#name::*; }
+        };
+        let declarations = match path {
+            "support/mod.rs" if sides.any() => {
+                let gate = Sides::gate(root, &sides.names());
+                Some(quote! { #gate pub mod http; })
+            }
+            "support/http/mod.rs" => Some(sides.names().into_iter().map(side).collect()),
+            _ => None,
+        };
+        text.extend(declarations.map(|tokens| format!("\n{}", print::text(tokens))));
+        (path.to_owned(), text)
+    })
 }

@@ -169,7 +169,7 @@ fn structure(
                 .notes
                 .default
                 .filter(|value| field.presence == Presence::Optional && !value.is_null() && is_free)
-                .map(|value| accessor(speller, member, field, value)),
+                .map(|value| accessor(speller, member, &field.ty, value)),
         );
     }
     let rest = speller.ty(&Ty::Map(Box::new(object.rest.clone())));
@@ -204,17 +204,18 @@ fn structure(
     (is_derived.then(|| quote!(Default,)), declaration)
 }
 
-fn accessor(
+/// The method that gives the optional field called `member`, or else `default`.
+pub(crate) fn accessor(
     speller: &mut Speller<'_>,
     member: &str,
-    field: &Field<'_>,
+    ty: &Ty,
     default: &Value,
 ) -> TokenStream {
     let (own, name) = (
         ident(member),
         format_ident!("{}_or_default", member.trim_end_matches('_')),
     );
-    let (ty, body) = match (field.ty.unlisted(), default) {
+    let (ty, body) = match (ty.unlisted(), default) {
         (Ty::String, Value::String(text)) => {
             (quote!(&str), quote!(self.#own.as_deref().unwrap_or(#text)))
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use proc_macro2::{Ident, Literal, TokenStream};
+use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::shapes::Statics;
@@ -118,7 +118,7 @@ fn impls(speller: &mut Speller<'_>, statics: &Statics<'_>, id: DefId) -> TokenSt
 
 fn object(
     speller: &mut Speller<'_>,
-    name: &Ident,
+    name: &TokenStream,
     item: &Item,
     object: &Object<'_>,
 ) -> TokenStream {
@@ -162,7 +162,7 @@ fn object(
 
 fn union(
     speller: &mut Speller<'_>,
-    name: &Ident,
+    name: &TokenStream,
     item: &Item,
     union: &Union<'_>,
     choice: &TokenStream,

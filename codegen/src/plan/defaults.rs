@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::Plan;
 use crate::bundle::Bundle;
 use crate::ir::{Api, Body, Def, DefId, Kinds, Literal, Presence, Ty};
 use crate::json::{elements, entries, whole};
@@ -48,6 +49,17 @@ pub(super) fn settle(bundle: &Bundle, api: &mut Api<'_>, used: &[DefId], report:
                 }
             }
         }
+    }
+}
+
+impl Plan<'_> {
+    /// Whether `value` is sure to decode as `ty`.
+    pub(crate) fn fits(&self, ty: &Ty, value: &Value) -> bool {
+        Fitter {
+            defs: &self.api.defs,
+            effort: EFFORT,
+        }
+        .fits(ty, value)
     }
 }
 

@@ -56,3 +56,6 @@ pub(crate) mod wire {
     pub(crate) use super::validate::{Lazy, validated};
     pub use super::{Map, shape};
 }
+
+#[cfg(any(feature = "client", feature = "server"))]
+pub mod http;

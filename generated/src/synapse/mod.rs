@@ -4,6 +4,18 @@
 #[rustfmt::skip]
 use super::support;
 
+#[cfg(feature = "client")]
+#[rustfmt::skip]
+pub mod client;
+
+#[cfg(feature = "server")]
+#[rustfmt::skip]
+pub mod server;
+
+#[cfg(any(feature = "client", feature = "server"))]
+#[rustfmt::skip]
+pub mod operations;
+
 #[rustfmt::skip]
 #[allow(deprecated, unexpected_cfgs, unused_imports)]
 mod schemas;

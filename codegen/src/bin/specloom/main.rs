@@ -1,5 +1,6 @@
 //! The `specloom` command.
 
+mod diff;
 mod generate;
 
 use std::process::ExitCode;
@@ -13,6 +14,8 @@ use specloom::Report;
 enum Command {
     /// Write a crate or a module for a spec, or check that one is up to date
     Generate(Box<generate::Args>),
+    /// List what changed on the wire between two documents, and whom it breaks
+    Diff(diff::Args),
     /// Print completions for a shell
     Completions {
         /// The shell to complete in
@@ -36,6 +39,7 @@ enum Outcome {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Generate(args) => generate::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Completions { shell } => {
             clap_complete::generate(
                 shell,

@@ -1,0 +1,10 @@
+//! What generated clients are built on.
+
+mod call;
+mod error;
+mod request;
+mod transport;
+
+pub use call::{Call, Response};
+pub use error::{Error, InvalidRequest};
+pub use transport::{Credential, Transport};

@@ -1,0 +1,239 @@
+//! Puts operations on an axum router.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, MethodRouter};
+use futures_util::future::BoxFuture;
+use http::header::ALLOW;
+use http::{HeaderValue, Method};
+
+use super::super::operation::{Location, Operation};
+use super::super::rejection::{Rejection, RejectionKind};
+use super::hooks::Hooks;
+use super::input::Input;
+use super::matcher::{self, Matcher, Outline};
+
+/// Reads an operation's arguments, runs its handler and writes the reply.
+pub type Handling = BoxFuture<'static, Result<Response, Rejection>>;
+
+/// A request and the text of its path parameters, or why it reaches no operation.
+type Arrival = Result<(Request, Vec<String>), Rejection>;
+
+struct Route {
+    operation: &'static Operation,
+    matcher: Matcher,
+    serve: Box<dyn Fn(Arrival) -> BoxFuture<'static, Response> + Send + Sync>,
+}
+
+/// Operations with their handlers, ready to become a router.
+#[derive(Default)]
+#[must_use]
+pub struct Routes(Vec<Route>);
+
+impl Routes {
+    /// Both sets of operations. Unlike routers, these combine even if only a suffix such as
+    /// `.json` tells their paths apart.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    /// A router with no fallback, which can be merged into or nested in another.
+    pub fn into_router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
+        let add = |router: Router<S>, (outline, group): (Vec<Outline>, Vec<Route>)| {
+            router.route(&matcher::route(&outline), methods(group))
+        };
+        self.grouped().into_iter().fold(Router::new(), add)
+    }
+
+    /// The routes that share each outline, those that say the most about their path first.
+    fn grouped(mut self) -> BTreeMap<Vec<Outline>, Vec<Route>> {
+        self.0.sort_by_key(|route| route.matcher.precedence());
+        let outlines = self.0.iter().map(|route| route.matcher.outline());
+        let mut wildcards: Vec<_> = outlines
+            .filter(|it| it.last() == Some(&Outline::Rest))
+            .collect();
+        wildcards.sort_by_key(Vec::len);
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for route in self.0 {
+            let own = route.matcher.outline();
+            // axum allows no parameter where another route has its wildcard.
+            let wildcard = wildcards.iter().find(|wildcard| {
+                let at = wildcard.len() - 1;
+                own.starts_with(&wildcard[..at])
+                    && matches!(own.get(at), Some(Outline::Any | Outline::Rest))
+            });
+            groups
+                .entry(wildcard.cloned().unwrap_or(own))
+                .or_default()
+                .push(route);
+        }
+        groups
+    }
+}
+
+fn methods<S: Clone + Send + Sync + 'static>(group: Vec<Route>) -> MethodRouter<S> {
+    let filter =
+        |route: &Route| MethodFilter::try_from(Method::try_from(route.operation.method).ok()?).ok();
+    let filters: Option<Vec<_>> = group.iter().map(filter).collect();
+    let group: Arc<[Route]> = group.into();
+    let handler = move |request| dispatch(&group, request);
+    match filters.into_iter().flatten().reduce(MethodFilter::or) {
+        Some(filter) => axum::routing::on(filter, handler),
+        // axum has no filter for QUERY.
+        None => axum::routing::any(handler),
+    }
+}
+
+fn dispatch(group: &[Route], request: Request) -> BoxFuture<'static, Response> {
+    let fitting = |method: &str| {
+        let mut routes = group
+            .iter()
+            .filter(|route| route.operation.method == method);
+        routes.find_map(|route| Some((route, route.matcher.capture(request.uri())?)))
+    };
+    let method = request.method().as_str();
+    if let Some((route, path)) =
+        fitting(method).or_else(|| fitting("GET").filter(|_| method == "HEAD"))
+    {
+        return (route.serve)(Ok((request, path)));
+    }
+    let others = group
+        .iter()
+        .filter(|route| route.matcher.capture(request.uri()).is_some());
+    let allowed = others
+        .map(|route| route.operation.method)
+        .collect::<Vec<_>>()
+        .join(",");
+    let (kind, message) = match &*allowed {
+        "" => (
+            RejectionKind::NotFound,
+            "there is nothing at this path".to_owned(),
+        ),
+        _ => (
+            RejectionKind::MethodNotAllowed,
+            format!("this path takes only {allowed}"),
+        ),
+    };
+    let refusal = (group[0].serve)(Err(Rejection::new(kind, Location::Path, message)));
+    Box::pin(async move {
+        let mut response = refusal.await;
+        let allowed = HeaderValue::try_from(allowed)
+            .ok()
+            .filter(|it| !it.is_empty());
+        response
+            .headers_mut()
+            .extend(allowed.map(|allowed| (ALLOW, allowed)));
+        response
+    })
+}
+
+impl fmt::Debug for Routes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries(self.0.iter().map(|route| route.operation.id))
+            .finish()
+    }
+}
+
+/// Ties the handlers of `A` to hooks.
+#[derive(Debug)]
+pub struct Binder<A, H> {
+    api: Arc<A>,
+    hooks: Arc<H>,
+    routes: Routes,
+}
+
+enum Handler<A, C> {
+    Identified(fn(Arc<A>, C, Input) -> Handling),
+    Public(fn(Arc<A>, Input) -> Handling),
+}
+
+impl<A: Send + Sync + 'static, H: Hooks> Binder<A, H> {
+    /// Starts with no operations.
+    pub fn new(api: Arc<A>, hooks: H) -> Self {
+        Self {
+            api,
+            hooks: Arc::new(hooks),
+            routes: Routes::default(),
+        }
+    }
+
+    /// Adds an operation whose caller is identified first.
+    pub fn route(
+        &mut self,
+        operation: &'static Operation,
+        handler: fn(Arc<A>, H::Caller, Input) -> Handling,
+    ) {
+        self.add(operation, Handler::Identified(handler));
+    }
+
+    /// Adds an operation that needs no credentials.
+    pub fn public(
+        &mut self,
+        operation: &'static Operation,
+        handler: fn(Arc<A>, Input) -> Handling,
+    ) {
+        self.add(operation, Handler::Public(handler));
+    }
+
+    /// The operations that were added.
+    pub fn finish(self) -> Routes {
+        self.routes
+    }
+
+    fn add(&mut self, operation: &'static Operation, handler: Handler<A, H::Caller>) {
+        let endpoint = Arc::new(Endpoint {
+            operation,
+            api: Arc::clone(&self.api),
+            hooks: Arc::clone(&self.hooks),
+            handler,
+        });
+        let serve = Box::new(move |arrival| Box::pin(Arc::clone(&endpoint).serve(arrival)) as _);
+        self.routes.0.push(Route {
+            operation,
+            matcher: Matcher::new(operation),
+            serve,
+        });
+    }
+}
+
+struct Endpoint<A, H: Hooks> {
+    operation: &'static Operation,
+    api: Arc<A>,
+    hooks: Arc<H>,
+    handler: Handler<A, H::Caller>,
+}
+
+impl<A: Send + Sync + 'static, H: Hooks> Endpoint<A, H> {
+    async fn serve(self: Arc<Self>, arrival: Arrival) -> Response {
+        let Self {
+            operation,
+            api,
+            hooks,
+            handler,
+        } = &*self;
+        let reject = |rejection| hooks.reject(operation, rejection).into_response();
+        let ((head, body), path) = match arrival {
+            Ok((request, path)) => (request.into_parts(), path),
+            Err(rejection) => return reject(rejection),
+        };
+        let input = |head| Input::new(operation, path, head, body, hooks.body_limit(operation));
+        let handling = match handler {
+            Handler::Public(handle) => handle(Arc::clone(api), input(head)),
+            Handler::Identified(handle) => {
+                let caller = match hooks.identify(operation, &head).await {
+                    Ok(caller) => caller,
+                    Err(error) => return error.into_response(),
+                };
+                handle(Arc::clone(api), caller, input(head))
+            }
+        };
+        handling.await.unwrap_or_else(reject)
+    }
+}
