@@ -10,4 +10,5 @@ pub mod engine;
 pub mod net;
 #[cfg(feature = "server")]
 pub mod store;
+pub mod synapse;
 pub mod uhp;

@@ -4,5 +4,6 @@
 mod engine;
 #[cfg(feature = "server")]
 mod net;
+mod synapse;
 mod uhp_errors;
 mod uhp_events;

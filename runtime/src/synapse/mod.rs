@@ -1,0 +1,19 @@
+//! The Synapse transport: tasks whose outcome comes by callback, by polling or in the reply.
+//!
+//! The wire types are in [`wire`]. This module adds what they cannot say: which mode is in force,
+//! what an event's data holds, how statuses move and how a stream is verified.
+
+mod callback;
+mod error;
+mod event;
+mod status;
+mod stream;
+mod transport;
+
+pub use callback::{Callback, EVENT_HEADER, TASK_HEADER};
+pub use error::Code;
+pub use event::EventData;
+pub use specloom_generated::synapse as wire;
+pub use status::Lifecycle;
+pub use stream::{StreamError, Verifier};
+pub use transport::Transport;
