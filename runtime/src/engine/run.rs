@@ -166,6 +166,7 @@ impl Run {
             if cancel.is_cancelled() {
                 return Ok(Outcome::Cancelled);
             }
+            tracing::debug!(task = %task.id, "a turn began");
             harness.driver.run(context, sink.clone(), cancel).await
         });
         let overdue = async {

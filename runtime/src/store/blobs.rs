@@ -190,6 +190,27 @@ impl Blobs {
         }
     }
 
+    /// Copies the blobs that `other` lacks, and returns how many. One deleted meanwhile is skipped.
+    pub(super) async fn copy_missing_to(&self, other: &Self) -> Result<u64, StoreError> {
+        let copies = self.store.list(None).map(|blob| async move {
+            let blob = blob?;
+            match other.store.head(&blob.location).await {
+                Ok(there) if there.size == blob.size => return Ok(0),
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+            let key = percent_encoding::percent_decode_str(blob.location.as_ref());
+            let key = key.decode_utf8_lossy();
+            match self.get(&key, None).await {
+                Ok(bytes) => other.put(&key, bytes, u64::MAX).await.map(|_| 1),
+                Err(StoreError::NoBlob) => Ok(0),
+                Err(error) => Err(error),
+            }
+        });
+        let sum = async |total, one| Ok(total + one);
+        copies.buffer_unordered(8).try_fold(0, sum).await
+    }
+
     /// Makes a local blob, and the folders made for it, private.
     async fn restrict(&self, key: &str) -> Result<(), StoreError> {
         let Some(folder) = &self.folder else {

@@ -15,6 +15,7 @@ mod pool;
 pub(crate) mod private;
 mod statement;
 mod transaction;
+mod transfer;
 mod value;
 mod writer;
 
@@ -31,6 +32,7 @@ pub use lease::Fence;
 pub(crate) use lease::{Lease, NODES};
 pub use statement::{Statement, Write, row, sql};
 pub use transaction::Transaction;
+pub use transfer::{Moved, back_up, move_to_postgres};
 pub use value::{FromSql, Json, Row, ToSql, Value};
 
 use dialect::Pools;

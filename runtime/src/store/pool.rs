@@ -89,6 +89,7 @@ impl Pooled {
             .connection
             .take()
             .ok_or_else(|| StoreError::away("the connection broke"))?;
+        metrics::counter!("specloom_queries_total").increment(1);
         let reply = connection.run(text, values).await;
         match reply {
             // What broke this connection has most likely broken the idle ones too.

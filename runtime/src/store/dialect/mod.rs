@@ -71,6 +71,18 @@ impl Dialect {
             .then(|| sql("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))").bind(name))
     }
 
+    /// Lists a SQLite database's tables in the order in which they were made.
+    pub(super) fn sqlite_tables() -> Statement {
+        sql("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rowid")
+    }
+
+    /// Lists the table, name and type of each column that can be written in PostgreSQL.
+    pub(super) fn postgres_columns() -> Statement {
+        sql("SELECT table_name::text, column_name::text, data_type::text
+            FROM information_schema.columns
+            WHERE table_schema = current_schema() AND is_generated = 'NEVER'")
+    }
+
     /// What carries `hints` to the other nodes. There is always one, as a sign of life.
     pub(super) fn notify(self, origin: u32, hints: &[&(String, String)]) -> Vec<Statement> {
         /// PostgreSQL refuses a payload of 8,000 bytes.
@@ -208,7 +220,7 @@ impl Pools {
 #[cfg(feature = "postgres")]
 use postgres::open as open_postgres;
 #[cfg(feature = "sqlite")]
-use sqlite::open as open_sqlite;
+pub(super) use sqlite::open as open_sqlite;
 
 #[cfg(not(feature = "postgres"))]
 fn open_postgres(_url: &str, _term: Duration) -> Result<Arc<dyn Backend>, StoreError> {
@@ -218,7 +230,7 @@ fn open_postgres(_url: &str, _term: Duration) -> Result<Arc<dyn Backend>, StoreE
 }
 
 #[cfg(not(feature = "sqlite"))]
-fn open_sqlite(_path: &Path) -> Result<Arc<dyn Backend>, StoreError> {
+pub(super) fn open_sqlite(_path: &Path) -> Result<Arc<dyn Backend>, StoreError> {
     Err(StoreError::Setup(
         "set `database_url`, or build with the feature `sqlite`".into(),
     ))

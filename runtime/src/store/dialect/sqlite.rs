@@ -16,7 +16,7 @@ use crate::store::{Row, StoreError, Value, migrations, private};
 
 struct Sqlite(PathBuf);
 
-pub(super) fn open(path: &Path) -> Result<Arc<dyn Backend>, StoreError> {
+pub(in crate::store) fn open(path: &Path) -> Result<Arc<dyn Backend>, StoreError> {
     // SQLite gives its other files the mode of this one. Closing a file drops the process's locks
     // on it, so one that may be in use is left alone.
     if !path.exists() {

@@ -6,4 +6,5 @@ mod rig;
 mod sessions;
 mod store;
 mod tasks;
+mod transfer;
 mod workspaces;
