@@ -183,6 +183,16 @@
   lands_in: runtime/src/uhp/error.rs
   tests: [retry_advice_follows_the_code_then_the_type]
 
+- id: retries-are-safe
+  conflict: >-
+    The prose has clients repeat any request after a server error, and a task under its idempotency
+    key. But keys are a capability that a server may lack, and most writes take none.
+  decision: >-
+    The client repeats a request that may have been carried out only if it reads, cancels a
+    response, or has a key that discovery says is honoured. It leaves conflicts to its caller.
+  lands_in: runtime/src/uhp/client/retry.rs
+  tests: [write_that_may_have_happened_is_not_repeated, task_is_repeated_under_one_key_where_keys_are_honoured]
+
 - id: bad-request-is-defined
   conflict: The package check refers to a `BadRequest` response that the document does not define.
   decision: It is an error envelope like the others.

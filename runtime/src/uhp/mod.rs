@@ -3,6 +3,8 @@
 //! The wire types are in [`specloom_generated::uhp`]. This module adds what the protocol's
 //! documents cannot express: the event union, the error codes, and folding a stream.
 
+#[cfg(feature = "client")]
+pub mod client;
 mod error;
 mod event;
 mod fold;

@@ -1,4 +1,5 @@
 //! Tests that cross crates.
 
 mod acp;
+mod client;
 mod wire;
