@@ -2,5 +2,10 @@
 
 pub mod agent;
 pub mod model;
+pub mod notes;
 pub mod stage;
 mod steps;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/clients-and-servers.md")]
+mod clients_and_servers {}

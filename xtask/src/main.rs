@@ -3,6 +3,7 @@
 mod agents;
 mod clients;
 mod conformance;
+mod notes;
 mod python;
 mod regen;
 mod serve;
@@ -19,6 +20,8 @@ enum Chore {
     Conformance(conformance::Args),
     /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
     Clients(clients::Args),
+    /// Run schemathesis against an example service on a generated router
+    Notes(notes::Args),
     /// Check Synapse with PyPI's `standardwebhooks` and schemathesis
     Synapse(synapse::Args),
     /// Run the tests that need bubblewrap
@@ -32,6 +35,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Regen(args) => regen::run(&args),
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Clients(args) => clients::run(&args),
+        Chore::Notes(args) => notes::run(&args),
         Chore::Synapse(args) => synapse::run(&args),
         Chore::Sandbox => agents::sandbox(),
         Chore::Agents(args) => agents::run(&args),

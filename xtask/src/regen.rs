@@ -26,6 +26,20 @@ license.workspace = true
 workspace = true
 "#;
 
+/// The same for one that only tests use.
+const UNPUBLISHED: &str = r#"
+[package]
+edition = "2021"
+publish = false
+
+[lib]
+doctest = false
+test = false
+
+[lints]
+workspace = true
+"#;
+
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     let (report, code) = match regenerate(if args.check { Mode::Check } else { Mode::Write }) {
@@ -61,7 +75,34 @@ fn regenerate(mode: Mode) -> Result<Report, Report> {
             ),
         ],
     };
-    let outputs = all([("generated", protocols.generate())])?;
+    let fixture = |name: &str| {
+        Generator::new(format!("tests/specs/{name}"))
+            .client(true)
+            .server(true)
+    };
+    let fixtures = Package {
+        name: "specloom-tests-generated",
+        summary: "Clients and servers for tests to run.",
+        command: COMMAND,
+        manifest: UNPUBLISHED,
+        modules: vec![
+            (
+                "names",
+                "Names that generated code uses itself.",
+                fixture("names"),
+            ),
+            ("notes", "A small example service.", fixture("notes")),
+            (
+                "styles",
+                "Every parameter style and kind of body.",
+                fixture("styles"),
+            ),
+        ],
+    };
+    let outputs = all([
+        ("generated", protocols.generate()),
+        ("tests/generated", fixtures.generate()),
+    ])?;
 
     let mut report = Report::default();
     for (folder, output) in &outputs {

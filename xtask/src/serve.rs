@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use tempfile::TempDir;
 
 /// Where the programs come from.
@@ -65,6 +65,23 @@ pub(crate) fn stand_in_agent(programs: &Path, think_ms: u32) -> String {
 /// A process that is killed when this is dropped.
 pub(crate) struct Background(pub(crate) Child);
 
+impl Background {
+    /// Starts a server, and reads its URL from the first line that it prints.
+    pub(crate) fn listening(command: &mut Command) -> anyhow::Result<(Self, String)> {
+        let program = command.get_program().display().to_string();
+        let child = command.stdout(Stdio::piped()).spawn();
+        let mut process = Self(child.with_context(|| format!("cannot run {program}"))?);
+        let mut line = String::new();
+        BufReader::new(process.0.stdout.as_mut().context("no pipe")?).read_line(&mut line)?;
+        let url = line.trim_end().strip_prefix("listening on ");
+        Ok((
+            process,
+            url.with_context(|| format!("{program} did not start"))?
+                .to_owned(),
+        ))
+    }
+}
+
 impl Drop for Background {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());
@@ -98,24 +115,11 @@ impl Server {
         let program = programs.join("specloom-server");
         let mut command = Command::new(&program);
         command.args(["serve", "--config"]).arg(file);
-        command
-            .stdout(Stdio::piped())
-            .stderr(std::fs::File::create(&log)?);
-        let child = command
-            .spawn()
-            .with_context(|| format!("cannot run {}", program.display()))?;
-        let mut process = Background(child);
-
-        let mut line = String::new();
-        BufReader::new(process.0.stdout.as_mut().context("no pipe")?).read_line(&mut line)?;
-        let Some(url) = line.trim_end().strip_prefix("listening on ") else {
-            bail!(
-                "the server did not start:\n{}",
-                std::fs::read_to_string(log)?
-            );
-        };
+        command.stderr(std::fs::File::create(&log)?);
+        let (process, url) = Background::listening(&mut command)
+            .with_context(|| std::fs::read_to_string(log).unwrap_or_default())?;
         Ok(Self {
-            url: url.to_owned(),
+            url,
             _process: process,
             folder,
         })

@@ -28,8 +28,18 @@ impl Display for Diff {
                 .collect();
             if !section.is_empty() {
                 writeln!(page, "{title}")?;
-                for changes in section.chunk_by(|one, next| one.subject == next.subject) {
+                // New operations are often many, and must not bury changes to those in use.
+                let (added, others): (Vec<&Change>, Vec<_>) = section
+                    .iter()
+                    .partition(|change| change.kind == "operation-added");
+                for changes in others.chunk_by(|one, next| one.subject == next.subject) {
                     write_subject(page, changes)?;
+                }
+                if !added.is_empty() {
+                    writeln!(page, "  added operations")?;
+                }
+                for change in added {
+                    writeln!(page, "    {}", printable(&change.subject))?;
                 }
                 writeln!(page)?;
             }

@@ -2,4 +2,5 @@
 
 mod acp;
 mod client;
+mod http;
 mod wire;

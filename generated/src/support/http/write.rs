@@ -209,7 +209,7 @@ pub(super) fn header(param: Param, value: &Value) -> Result<(HeaderName, HeaderV
     }
     .inline(value)?;
     let name = HeaderName::try_from(param.name).map_err(|error| error.to_string())?;
-    let value = HeaderValue::try_from(text)
+    let value = HeaderValue::from_bytes(text.as_bytes())
         .map_err(|_| format!("header `{}` cannot hold a control character", param.name))?;
     Ok((name, value))
 }

@@ -3,7 +3,7 @@
 
 //! Puts operations on an axum router.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -47,45 +47,50 @@ impl Routes {
     }
 
     /// A router with no fallback, which can be merged into or nested in another.
-    pub fn into_router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        let add = |router: Router<S>, (outline, group): (Vec<Outline>, Vec<Route>)| {
-            router.route(&matcher::route(&outline), methods(group))
-        };
-        self.grouped().into_iter().fold(Router::new(), add)
-    }
-
-    /// The routes that share each outline, those that say the most about their path first.
-    fn grouped(mut self) -> BTreeMap<Vec<Outline>, Vec<Route>> {
+    pub fn into_router<S: Clone + Send + Sync + 'static>(mut self) -> Router<S> {
         self.0.sort_by_key(|route| route.matcher.precedence());
-        let outlines = self.0.iter().map(|route| route.matcher.outline());
-        let mut wildcards: Vec<_> = outlines
-            .filter(|it| it.last() == Some(&Outline::Rest))
-            .collect();
-        wildcards.sort_by_key(Vec::len);
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for route in self.0 {
-            let own = route.matcher.outline();
-            // axum allows no parameter where another route has its wildcard.
-            let wildcard = wildcards.iter().find(|wildcard| {
-                let at = wildcard.len() - 1;
-                own.starts_with(&wildcard[..at])
-                    && matches!(own.get(at), Some(Outline::Any | Outline::Rest))
-            });
-            groups
-                .entry(wildcard.cloned().unwrap_or(own))
-                .or_default()
-                .push(route);
-        }
-        groups
+        let all: Arc<[Route]> = self.0.into();
+        grouped(&all)
+            .into_iter()
+            .fold(Router::new(), |router, (outline, group)| {
+                router.route(&matcher::route(&outline), methods(Arc::clone(&all), group))
+            })
     }
 }
 
-fn methods<S: Clone + Send + Sync + 'static>(group: Vec<Route>) -> MethodRouter<S> {
+/// The indexes of the routes that share each outline.
+fn grouped(all: &[Route]) -> BTreeMap<Vec<Outline>, Vec<usize>> {
+    let outlines: Vec<_> = all.iter().map(|route| route.matcher.outline()).collect();
+    let mut wildcards: Vec<_> = outlines
+        .iter()
+        .filter(|it| it.last() == Some(&Outline::Rest))
+        .collect();
+    wildcards.sort_by_key(|it| it.len());
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (index, own) in outlines.iter().enumerate() {
+        // axum allows no parameter where another route has its wildcard.
+        let wildcard = wildcards.iter().copied().find(|wildcard| {
+            let at = wildcard.len() - 1;
+            own.starts_with(&wildcard[..at])
+                && matches!(own.get(at), Some(Outline::Any | Outline::Rest))
+        });
+        groups
+            .entry(wildcard.unwrap_or(own).clone())
+            .or_default()
+            .push(index);
+    }
+    groups
+}
+
+fn methods<S: Clone + Send + Sync + 'static>(
+    all: Arc<[Route]>,
+    group: Vec<usize>,
+) -> MethodRouter<S> {
     let filter =
         |route: &Route| MethodFilter::try_from(Method::try_from(route.operation.method).ok()?).ok();
-    let filters: Option<Vec<_>> = group.iter().map(filter).collect();
-    let group: Arc<[Route]> = group.into();
-    let handler = move |request| dispatch(&group, request);
+    let filters: Option<Vec<_>> = group.iter().map(|&index| filter(&all[index])).collect();
+    let group: Arc<[usize]> = group.into();
+    let handler = move |request| dispatch(&all, &group, request);
     match filters.into_iter().flatten().reduce(MethodFilter::or) {
         Some(filter) => axum::routing::on(filter, handler),
         // axum has no filter for QUERY.
@@ -93,11 +98,11 @@ fn methods<S: Clone + Send + Sync + 'static>(group: Vec<Route>) -> MethodRouter<
     }
 }
 
-fn dispatch(group: &[Route], request: Request) -> BoxFuture<'static, Response> {
+fn dispatch(all: &[Route], group: &[usize], request: Request) -> BoxFuture<'static, Response> {
     let fitting = |method: &str| {
-        let mut routes = group
-            .iter()
-            .filter(|route| route.operation.method == method);
+        // axum takes `/a/b` for `/a/{x}.json`, and then does not go on to `/{x}/b`.
+        let routes = group.iter().map(|&index| &all[index]).chain(all);
+        let mut routes = routes.filter(|route| route.operation.method == method);
         routes.find_map(|route| Some((route, route.matcher.capture(request.uri())?)))
     };
     let method = request.method().as_str();
@@ -106,13 +111,11 @@ fn dispatch(group: &[Route], request: Request) -> BoxFuture<'static, Response> {
     {
         return (route.serve)(Ok((request, path)));
     }
-    let others = group
+    let others = all
         .iter()
         .filter(|route| route.matcher.capture(request.uri()).is_some());
-    let allowed = others
-        .map(|route| route.operation.method)
-        .collect::<Vec<_>>()
-        .join(",");
+    let allowed: BTreeSet<_> = others.map(|route| route.operation.method).collect();
+    let allowed = Vec::from_iter(allowed).join(",");
     let (kind, message) = match &*allowed {
         "" => (
             RejectionKind::NotFound,
@@ -123,7 +126,7 @@ fn dispatch(group: &[Route], request: Request) -> BoxFuture<'static, Response> {
             format!("this path takes only {allowed}"),
         ),
     };
-    let refusal = (group[0].serve)(Err(Rejection::new(kind, Location::Path, message)));
+    let refusal = (all[group[0]].serve)(Err(Rejection::new(kind, Location::Path, message)));
     Box::pin(async move {
         let mut response = refusal.await;
         let allowed = HeaderValue::try_from(allowed)

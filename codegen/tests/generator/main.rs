@@ -1,0 +1,5 @@
+//! The generator, through its library and its command.
+
+mod crosscheck;
+mod diff;
+mod operations;

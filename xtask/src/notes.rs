@@ -1,0 +1,40 @@
+//! The example service on a generated router, from outside: fuzzed, and timed.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::python::Python;
+use crate::serve::{self, Background, Programs};
+
+pub(crate) const AUTHORIZATION: &str = "Authorization: Bearer example";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    python: Python,
+    #[command(flatten)]
+    programs: Programs,
+}
+
+/// The service and its URL.
+pub(crate) fn start(programs: &Path, options: &[&str]) -> anyhow::Result<(Background, String)> {
+    Background::listening(
+        Command::new(programs.join("specloom-tests"))
+            .arg("notes")
+            .args(options),
+    )
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    // Synapse's checks already install schemathesis.
+    let checks = args.python.checks("synapse")?;
+    let (_service, url) = start(&args.programs.folder()?, &[])?;
+    // It leaves files where it runs.
+    let scratch = tempfile::TempDir::new()?;
+    let mut schemathesis = checks.module(&["schemathesis.cli", "run"]);
+    schemathesis
+        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/specs/notes/openapi.yaml"));
+    schemathesis.args(["--checks", "all", "--seed", "1", "--max-examples", "50"]);
+    schemathesis.args(["--url", &url, "--header", AUTHORIZATION]);
+    serve::run(schemathesis.current_dir(&scratch))
+}
