@@ -73,6 +73,11 @@ fn regenerate(mode: Mode) -> Result<Report, Report> {
                 "The Synapse transport protocol, 1.0.0.",
                 spec("synapse"),
             ),
+            (
+                "opencode",
+                "The part of `opencode serve` that its driver calls.",
+                spec("opencode").server(false),
+            ),
         ],
     };
     let fixture = |name: &str| {

@@ -38,6 +38,10 @@ impl Servers {
         Self { toolbox, others }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.toolbox.is_empty() && self.others.is_empty()
+    }
+
     /// The list for an agent that finds `exit` at `address`, and the routes that keep it working.
     ///
     /// Streamable HTTP servers are put behind the exit, which adds their headers.
