@@ -681,3 +681,192 @@
     `member:` and the harness's id is short for the caller's own.
   lands_in: runtime/src/uhp/memories/agent/mod.rs
   tests: [shared_harness_is_a_different_agent_for_each_principal]
+
+- id: old-versions-are-served
+  conflict: >-
+    The prose lets a server refuse any version but its own. The clients on PyPI send `2026-08-11`,
+    `2026-09-12` or no version, and do not negotiate.
+  decision: >-
+    All five published versions are served. Each only adds to the one before, so replies differ only
+    in their header.
+  lands_in: runtime/src/uhp/server/gate.rs
+  tests:
+    - every_published_version_is_served
+  checks: [V-02, V-03]
+
+- id: health-needs-no-token
+  conflict: >-
+    The Security chapter wants a token on everything but discovery. Load balancers probe without
+    one, and the Sessions chapter has share links open without one.
+  decision: >-
+    `/health` and share links need no token. `/health` says only whether tasks can be taken;
+    `/metrics` needs a token.
+  lands_in: server/src/observe.rs
+  tests:
+    - health_needs_no_token_and_metrics_do
+    - share_link_reads_until_it_is_revoked
+  checks: [A-01, R-01]
+
+- id: configured-harnesses-are-shared
+  conflict: >-
+    The Security chapter scopes a harness to the principal that created it. No principal creates the
+    harnesses in a config file.
+  decision: >-
+    Every principal sees those. Their tasks, sessions, files and event feeds stay private.
+  lands_in: runtime/src/uhp/server/harnesses.rs
+  tests:
+    - configured_harnesses_are_seen_by_every_principal
+    - harness_feed_shows_only_the_callers_tasks
+  checks: [H-01]
+
+- id: streams-are-framed-plainly
+  conflict: >-
+    Server-sent events may end lines with CRLF and follow a comment with a blank line.
+    `harnessrouter` then sees no events, and `openai` fails on what it takes for an empty one.
+  decision: >-
+    Lines end with LF. A blank line follows every event and nothing else, a keep-alive is one
+    comment line, and `retry` is never sent.
+  lands_in: runtime/src/uhp/server/stream.rs
+  tests:
+    - stream_has_no_blank_line_but_after_an_event
+  checks: [S-02]
+
+- id: items-open-empty
+  conflict: >-
+    The prose makes most events optional, and says nothing of repeated call ids. The `openai` client
+    builds a response from the events and fails if one is missing.
+  decision: >-
+    A response, an item and a part each open empty before their deltas, which carry their indexes.
+    Item ids never change, and a call id that an agent uses again gets a suffix.
+  lands_in: runtime/src/uhp/server/output.rs
+  tests:
+    - items_open_empty_and_build_the_final_output
+  checks: [S-03, S-05]
+
+- id: body-asks-for-a-stream
+  conflict: >-
+    OpenAPI gives a task two media types, which HTTP would choose between by `Accept`. The `openai`
+    client always accepts JSON alone.
+  decision: >-
+    The body's `stream` decides, and `Accept` is not read.
+  lands_in: runtime/src/uhp/server/tasks.rs
+  tests:
+    - blocking_streamed_and_background_tasks_give_the_same_output
+  checks: [S-01, S-08]
+
+- id: error-events-are-flat
+  conflict: >-
+    The schema lets an event carry any key. The `openai` client raises on one that holds an `error`
+    object.
+  decision: >-
+    An `error` event has `code`, `message` and `param` at its top. It carries notices, which a
+    response also lists in `metadata.notices`.
+  lands_in: runtime/src/uhp/server/output.rs
+  tests:
+    - error_event_is_flat_and_the_task_goes_on
+
+- id: continuation-keeps-its-harness
+  conflict: >-
+    The Tasks chapter gives a request that names no harness the default one. The Sessions chapter
+    keeps a session on its own, and clients name none when they continue.
+  decision: >-
+    A continuation runs on its session's harness. Only a new session gets the default.
+  lands_in: runtime/src/uhp/server/request.rs
+  tests:
+    - continuation_keeps_its_harness_files_and_conversation
+  checks: [C-01]
+
+- id: blind-retries-are-warned-off
+  conflict: >-
+    The prose forbids repeating a task without an idempotency key. The `openai` client repeats one
+    after 409 and 5xx, with no key.
+  decision: >-
+    A refusal carries `x-should-retry` set to false unless the same request is safe to repeat and
+    may soon succeed; then it carries `Retry-After`.
+  lands_in: runtime/src/uhp/server/error.rs
+  tests:
+    - busy_session_refuses_and_warns_off_blind_retries
+    - full_disk_gives_an_envelope_and_the_server_carries_on
+
+- id: bodies-that-clients-send
+  conflict: >-
+    OpenAPI gives a cancel no body, and lists `file` first in an upload. The `openai` client marks
+    an empty cancel as JSON, and sends `purpose` first.
+  decision: >-
+    Both are accepted.
+  lands_in: runtime/src/uhp/server/files.rs
+  tests:
+    - cancel_keeps_the_text_and_the_session
+    - files_arrive_inline_or_by_upload
+  checks: [C-02, X-09]
+
+- id: key-names-the-work
+  conflict: >-
+    The Tasks chapter answers any repeat of an idempotency key with the first result. The Errors
+    chapter refuses a key that returns with another request.
+  decision: >-
+    A repeat that asks for other work gets `idempotency_key_reused`. One that differs only in
+    `stream` or `background` gets the first task, delivered as it now asks.
+  lands_in: runtime/src/uhp/server/request.rs
+  tests:
+    - key_names_the_work_and_not_its_delivery
+    - racing_repeats_run_once
+    - idempotency_key_holds_across_a_restart
+
+- id: budgets-end-incomplete
+  conflict: >-
+    The Errors chapter has `timeout` and `cancelled` as error codes of a response. The Lifecycle
+    chapter ends a spent budget as `incomplete`, and the Tasks chapter allows an `error` only when a
+    task failed.
+  decision: >-
+    A spent budget is `incomplete` with its reason, a cancelled task is `cancelled`, and neither has
+    an `error`.
+  lands_in: runtime/src/uhp/server/response.rs
+  tests:
+    - spent_budget_is_incomplete
+    - cancel_keeps_the_text_and_the_session
+  checks: [T-12]
+
+- id: unknown-models-fall-back
+  conflict: >-
+    The prose lets a server either refuse a model that it cannot run or replace it. Clients of the
+    Responses API habitually name one.
+  decision: >-
+    The harness's default runs, and `metadata` reports the substitution.
+  lands_in: runtime/src/uhp/server/response.rs
+  tests:
+    - unknown_model_is_replaced_and_reported
+  checks: [T-03]
+
+- id: input-is-never-fetched
+  conflict: >-
+    The Responses API takes a file or an image by URL. The prose has only data URLs and uploads, and
+    does not say what an unknown `file_id` does.
+  decision: >-
+    Any other URL is `invalid_input`, and an unknown `file_id` is `file_not_found`. No task runs
+    without a file that it was given.
+  lands_in: runtime/src/uhp/server/input.rs
+  tests:
+    - unknown_file_is_refused_and_no_url_is_fetched
+  checks: [X-05, X-09]
+
+- id: unstored-tasks-are-not-read-back
+  conflict: >-
+    The prose lets a server keep or drop a response made with `store` false.
+  decision: >-
+    Once it has ended it is `response_not_found`.
+  lands_in: runtime/src/uhp/server/tasks.rs
+  tests:
+    - unstored_task_is_answered_and_then_gone
+
+- id: revoked-share-names-no-link
+  conflict: >-
+    OpenAPI answers a revocation with a share, which must have an `id` and a `url`, also when the
+    session had none.
+  decision: >-
+    Revoking always succeeds, with both empty and `enabled` false. Publishing again makes a new
+    link.
+  lands_in: runtime/src/uhp/server/sharing.rs
+  tests:
+    - share_link_reads_until_it_is_revoked
+  checks: [R-06, R-08]

@@ -1,6 +1,8 @@
 //! Cross-crate tests, test doubles and benchmarks.
 
 pub mod agent;
+pub mod bench_server;
+pub mod harness;
 pub mod model;
 pub mod notes;
 pub mod stage;

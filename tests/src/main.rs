@@ -1,7 +1,11 @@
 //! The programs that tests and chores run, as subcommands of one binary.
 
+use std::ffi::OsString;
+use std::process::ExitCode;
+
 use clap::Parser;
-use specloom_tests::{agent, notes};
+use specloom_tests::{agent, bench_server, notes};
+use tokio::runtime::Runtime;
 
 #[derive(Parser)]
 enum Command {
@@ -9,12 +13,30 @@ enum Command {
     Agent(agent::Args),
     /// Serve the example notes API on a free loopback port
     Notes(notes::Args),
+    /// Be `specloom-server`, which cargo does not build for another package's tests
+    #[command(disable_help_flag = true)]
+    Server {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
+    /// Measure the server beside a peer and two floors
+    BenchServer(bench_server::Args),
+    /// Be a floor of that benchmark
+    ServerFloor(bench_server::floor::Args),
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> anyhow::Result<ExitCode> {
     specloom_drivers::sandbox::run_bridge_if_asked();
     match Command::parse() {
-        Command::Notes(args) => tokio::runtime::Runtime::new()?.block_on(notes::run(args)),
-        Command::Agent(args) => tokio::runtime::Runtime::new()?.block_on(agent::run(args)),
+        Command::Notes(args) => Runtime::new()?.block_on(notes::run(args))?,
+        Command::Agent(args) => Runtime::new()?.block_on(agent::run(args))?,
+        Command::Server { args } => {
+            return Ok(specloom_server::run(
+                ["specloom-server".into()].into_iter().chain(args),
+            ));
+        }
+        Command::BenchServer(args) => Runtime::new()?.block_on(bench_server::run(args))?,
+        Command::ServerFloor(args) => Runtime::new()?.block_on(bench_server::floor::run(args))?,
     }
+    Ok(ExitCode::SUCCESS)
 }

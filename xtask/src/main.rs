@@ -3,6 +3,7 @@
 mod agents;
 mod clients;
 mod conformance;
+mod fuzz;
 mod notes;
 mod python;
 mod regen;
@@ -22,6 +23,8 @@ enum Chore {
     Clients(clients::Args),
     /// Run schemathesis against an example service on a generated router
     Notes(notes::Args),
+    /// Send the UHP face what schemathesis generates from its spec
+    Fuzz(fuzz::Args),
     /// Check Synapse with PyPI's `standardwebhooks` and schemathesis
     Synapse(synapse::Args),
     /// Run the tests that need bubblewrap
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Clients(args) => clients::run(&args),
         Chore::Notes(args) => notes::run(&args),
+        Chore::Fuzz(args) => fuzz::run(&args),
         Chore::Synapse(args) => synapse::run(&args),
         Chore::Sandbox => agents::sandbox(),
         Chore::Agents(args) => agents::run(&args),

@@ -107,6 +107,13 @@ impl Engine {
         registry.configured.retain(|harness| harness.id != id);
     }
 
+    /// Moves the harnesses of these ids to the front, in this order. The first is the default.
+    pub fn order_harnesses(&self, ids: &[&str]) {
+        let place = |harness: &Arc<Harness>| ids.iter().position(|id| *id == harness.id);
+        let mut registry = locked(&self.0.harnesses);
+        (registry.configured).sort_by_key(|harness| place(harness).unwrap_or(ids.len()));
+    }
+
     /// Adds a source of further harnesses.
     pub fn add_harness_source(&self, source: Arc<dyn HarnessSource>) {
         locked(&self.0.harnesses).sources.push(source);

@@ -8,8 +8,10 @@ use sqlx::{
 use super::{Dialect, StoreError};
 
 /// Number, the one database that it is for if not both, and text.
-const MIGRATIONS: &[(i64, Option<Dialect>, &str)] =
-    &[(1, None, include_str!("../../migrations/0001_engine.sql"))];
+const MIGRATIONS: &[(i64, Option<Dialect>, &str)] = &[
+    (1, None, include_str!("../../migrations/0001_engine.sql")),
+    (20, None, include_str!("../../migrations/0020_sharing.sql")),
+];
 
 pub(super) fn migrator(dialect: Dialect) -> Migrator {
     let chosen = MIGRATIONS

@@ -8,6 +8,8 @@ pub mod client;
 mod error;
 mod event;
 mod fold;
+#[cfg(feature = "server")]
+pub mod server;
 
 pub use error::{ApiError, ErrorCode};
 pub use event::{EventKind, ItemRef, StreamEvent};

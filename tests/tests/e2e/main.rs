@@ -3,4 +3,6 @@
 mod acp;
 mod client;
 mod http;
+mod server;
+mod uhp;
 mod wire;

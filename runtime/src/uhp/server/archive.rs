@@ -1,0 +1,103 @@
+//! A session's artifacts as one zip file, made as it is sent.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::mpsc;
+
+use bytes::Bytes;
+use futures_util::{Stream, TryStreamExt};
+use zip::ZipWriter;
+use zip::write::{SimpleFileOptions, StreamWriter};
+
+use crate::auth::Principal;
+use crate::driver::SessionId;
+use crate::engine::{Engine, File};
+use crate::store::ByteStream;
+
+/// Zips `files`, oldest first; of several with one name, the last is the one kept.
+pub(super) fn zip(
+    engine: Engine,
+    principal: Principal,
+    session: SessionId,
+    files: Vec<File>,
+) -> impl Stream<Item = io::Result<Bytes>> + Send + 'static {
+    let files: BTreeMap<_, _> = files
+        .into_iter()
+        .map(|file| (file.name.clone(), file))
+        .collect();
+    let (sender, written) = mpsc::channel();
+    let archive = Archive {
+        engine,
+        principal,
+        session,
+        waiting: files.into_values(),
+        reading: None,
+        writer: Some(ZipWriter::new_stream(Outlet(sender))),
+        written,
+    };
+    futures_util::stream::try_unfold(archive, async |mut archive| {
+        let more = archive.advance().await?;
+        let piece: Bytes = archive
+            .written
+            .try_iter()
+            .collect::<Vec<_>>()
+            .concat()
+            .into();
+        Ok(more.then_some((piece, archive)))
+    })
+}
+
+struct Archive {
+    engine: Engine,
+    principal: Principal,
+    session: SessionId,
+    waiting: std::collections::btree_map::IntoValues<String, File>,
+    reading: Option<ByteStream>,
+    writer: Option<ZipWriter<StreamWriter<Outlet>>>,
+    written: mpsc::Receiver<Vec<u8>>,
+}
+
+impl Archive {
+    /// Writes one more piece, so that a slow reader holds back the work. False once it is done.
+    async fn advance(&mut self) -> io::Result<bool> {
+        let Some(mut writer) = self.writer.take() else {
+            return Ok(false);
+        };
+        if let Some(reading) = &mut self.reading {
+            match reading.try_next().await.map_err(io::Error::other)? {
+                Some(bytes) => writer.write_all(&bytes)?,
+                None => self.reading = None,
+            }
+        } else if let Some(file) = self.waiting.next() {
+            let opened = self
+                .engine
+                .open_artifact(&self.principal, self.session, file.id)
+                .await;
+            self.reading = Some(opened.map_err(io::Error::other)?.1);
+            let options = SimpleFileOptions::default()
+                .compression_level(Some(1))
+                .large_file(file.bytes > u64::from(u32::MAX / 2));
+            writer.start_file(file.name, options)?;
+        } else {
+            writer.finish()?;
+            return Ok(true);
+        }
+        self.writer = Some(writer);
+        Ok(true)
+    }
+}
+
+/// Gets bytes out of the zip writer, which owns what it writes to.
+struct Outlet(mpsc::Sender<Vec<u8>>);
+
+impl Write for Outlet {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // With the reader gone, the writer still finishes itself as it is dropped.
+        let _ = self.0.send(bytes.to_vec());
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::config::{self, ConfigError};
+use crate::serve;
+
+const EXAMPLES: &str = "\
+Examples:
+  specloom-server serve                        Try it: one scripted harness, on loopback
+  specloom-server serve --config server.toml   Serve your own agents
+  specloom-server completions bash             Print shell completions
+
+Exit codes: 0 success, 1 failure, 2 bad usage or a bad config file.";
+
+/// Runs coding agents as a durable service that speaks UHP and Synapse.
+#[derive(Parser)]
+#[command(name = "specloom-server", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server. SIGHUP reloads its config; SIGTERM and Ctrl-C drain it
+    Serve(serve::Args),
+    /// Print the config file's reference page
+    Reference {
+        /// Print its JSON Schema instead
+        #[arg(long)]
+        schema: bool,
+    },
+    /// Print shell completions
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command line `args`, whose first is the program's name.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    dispatch(Cli::parse_from(args).command).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
+    })
+}
+
+fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    let mut out = std::io::stdout();
+    match command {
+        Command::Serve(args) => serve::run(&args)?,
+        Command::Reference { schema: true } => writeln!(out, "{:#}", config::schema())?,
+        Command::Reference { schema: false } => write!(out, "{}", config::reference())?,
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "specloom-server", &mut out);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

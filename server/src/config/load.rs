@@ -1,0 +1,176 @@
+//! From text to a checked [`Config`], with the line of every fault.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::{Config, Harness, Token, check};
+
+/// Why a configuration cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConfigError {
+    /// A file could not be read or written.
+    #[error("cannot use {}", .0.display())]
+    Io(PathBuf, #[source] io::Error),
+    /// The faults, each as `FILE:LINE: what is wrong`. They never quote the line, which may hold
+    /// a token.
+    #[error("{}", .0.join("\n"))]
+    Invalid(Vec<String>),
+}
+
+const STARTER: &str = r#"
+[[harnesses]]
+id = "echo"
+kind = "scripted"
+"#;
+
+impl Config {
+    /// Reads and checks the file at `path`.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let io = |error| ConfigError::Io(path.to_owned(), error);
+        let text = std::fs::read_to_string(path).map_err(io)?;
+        let mut config = decode(&text, path)?;
+        let file = std::path::absolute(path).map_err(io)?;
+        config.resolve(file.parent().unwrap_or(&file));
+        config.file = Some(file);
+
+        let sandbox = config.open_sandbox().map_err(io)?;
+        let faults = check::faults(&mut config, &sandbox);
+        if faults.is_empty() {
+            return Ok(config);
+        }
+        let document = DeValue::Table(DeTable::parse_recoverable(&text).0.into_inner());
+        let located = faults
+            .iter()
+            .map(|fault| describe(path, &text, offset(&document, &fault.key), &fault.message));
+        Err(ConfigError::Invalid(located.collect()))
+    }
+
+    /// The configuration of a server started without a file: loopback, one scripted harness, and
+    /// the token in `data_dir/token`, which is made on first use.
+    pub fn starter(
+        listen: Option<SocketAddr>,
+        data_dir: Option<&Path>,
+    ) -> Result<Self, ConfigError> {
+        let mut config = decode(STARTER, Path::new("the built-in configuration"))?;
+        config.listen = listen.unwrap_or(config.listen);
+        if !config.listen.ip().is_loopback() {
+            let message = "listening beyond loopback needs a config file that sets up TLS";
+            return Err(ConfigError::Invalid(vec![message.into()]));
+        }
+        let data_dir = data_dir.unwrap_or(&config.data_dir);
+        let file = data_dir.join("token");
+        let io = |error| ConfigError::Io(file.clone(), error);
+        config.data_dir = std::path::absolute(data_dir).map_err(io)?;
+        config.tokens.push(Token {
+            principal: "local".into(),
+            token: Some(stored_token(&config.data_dir, &file).map_err(io)?),
+            token_env: None,
+        });
+        tracing::info!(
+            "no config file given: the bearer token is in {}",
+            file.display()
+        );
+        Ok(config)
+    }
+
+    fn resolve(&mut self, folder: &Path) {
+        self.data_dir = folder.join(&self.data_dir);
+        if let Some(tls) = &mut self.tls {
+            tls.certificate = folder.join(&tls.certificate);
+            tls.key = folder.join(&tls.key);
+        }
+    }
+}
+
+fn stored_token(folder: &Path, file: &Path) -> io::Result<String> {
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
+    let mut options = OpenOptions::new();
+    let mut file = options
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(file)?;
+    let stored = io::read_to_string(&mut file)?;
+    if !stored.trim().is_empty() {
+        return Ok(stored.trim().to_owned());
+    }
+    let token = specloom_runtime::auth::random_token();
+    writeln!(file, "{token}")?;
+    file.sync_all()?;
+    Ok(token)
+}
+
+fn decode(text: &str, path: &Path) -> Result<Config, ConfigError> {
+    let invalid = |error: toml::de::Error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let message = error.message().replace("unknown field", "unknown key");
+        let message = message.replace("missing field", "missing key");
+        let message = message.replace("unknown variant", "unknown value");
+        ConfigError::Invalid(vec![describe(path, text, start, &message)])
+    };
+    let mut document = DeTable::parse(text).map_err(invalid)?;
+    let harnesses = document
+        .get_mut()
+        .get_mut("harnesses")
+        .map(Spanned::get_mut);
+    if let Some(DeValue::Array(harnesses)) = harnesses {
+        harnesses.iter_mut().for_each(nest_under_kind);
+    }
+    Config::deserialize(Deserializer::from(document)).map_err(invalid)
+}
+
+/// Turns `kind = "acp"` and its keys into `kind.acp = {keys}`. Serde would buffer an internally
+/// tagged table, and an error inside it would lose its line.
+fn nest_under_kind(harness: &mut Spanned<DeValue<'_>>) {
+    let span = harness.span();
+    let DeValue::Table(table) = harness.get_mut() else {
+        return;
+    };
+    let (mut common, mut own): (DeTable, DeTable) = std::mem::take(table)
+        .into_iter()
+        .partition(|(key, _)| Harness::COMMON_KEYS.contains(&key.get_ref().as_ref()));
+    if let Some((key, mut kind)) = own.remove_entry("kind") {
+        if let DeValue::String(name) = kind.get_ref() {
+            let name = Spanned::new(kind.span(), name.clone());
+            let nested = [(name, Spanned::new(span, DeValue::Table(own)))];
+            *kind.get_mut() = DeValue::Table(nested.into_iter().collect());
+        }
+        common.insert(key, kind);
+    }
+    *table = common;
+}
+
+/// Where the dotted `key` is, or the nearest table above it that exists.
+fn offset(document: &DeValue<'_>, key: &str) -> usize {
+    let (mut value, mut offset) = (document, 0);
+    for step in key.split('.') {
+        let next = step
+            .parse::<usize>()
+            .map_or_else(|_| value.get(step), |index| value.get(index));
+        let Some(next) = next else { break };
+        (value, offset) = (next.get_ref(), next.span().start);
+    }
+    offset
+}
+
+fn describe(path: &Path, text: &str, offset: usize, message: &str) -> String {
+    let line = text
+        .bytes()
+        .take(offset)
+        .filter(|&byte| byte == b'\n')
+        .count()
+        + 1;
+    format!("{}:{line}: {message}", path.display())
+}

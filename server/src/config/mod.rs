@@ -1,0 +1,153 @@
+//! The configuration file. Its doc comments are the source of the reference page.
+
+mod check;
+mod limits;
+mod load;
+mod reference;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use specloom_drivers::sandbox::{Sandbox, SandboxConfig};
+use specloom_runtime::uhp::server::Uhp;
+
+pub use crate::harnesses::Kind;
+pub use limits::Limits;
+pub use load::ConfigError;
+pub use reference::{reference, schema};
+
+/// The configuration of specloom-server, a TOML file. Relative paths start at the file's folder.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// The address to listen on. Port 0 picks a free one. Beyond loopback it needs `[tls]` or
+    /// `behind_tls_proxy`.
+    #[serde(default = "default_listen")]
+    pub listen: SocketAddr,
+    /// Says that a proxy in front of this server ends TLS, which allows plain HTTP beyond loopback.
+    #[serde(default)]
+    pub behind_tls_proxy: bool,
+    /// The folder for the SQLite database, stored files and workspaces.
+    #[serde(default = "default_data_dir")]
+    pub data_dir: PathBuf,
+    /// A `postgres://` URL, in place of SQLite.
+    pub database_url: Option<String>,
+    /// Where files are stored: `s3://bucket/prefix` or `file:///path`. By default a folder in
+    /// `data_dir`.
+    pub blob_url: Option<String>,
+    /// How long running turns may go on after SIGTERM before they end as interrupted.
+    #[serde(default = "default_drain_seconds")]
+    pub drain_seconds: u32,
+    /// How long an event stream stays silent before it carries a comment.
+    #[serde(default = "default_keep_alive_seconds")]
+    pub keep_alive_seconds: NonZeroU32,
+    /// Deletes sessions that have been idle for this long. By default nothing is deleted.
+    pub retention_days: Option<NonZeroU32>,
+    /// Serves HTTPS. A reload reads both files again.
+    pub tls: Option<Tls>,
+    /// The bearer tokens; at least one. A reload adds and revokes them.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub tokens: Vec<Token>,
+    /// What the server refuses, and how long it waits.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub limits: Limits,
+    /// What agents may reach from their sandbox.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub sandbox: SandboxConfig,
+    /// The agents on offer. The first is the default. A reload adds, changes and removes them.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub harnesses: Vec<Harness>,
+    #[serde(skip)]
+    file: Option<PathBuf>,
+}
+
+impl Config {
+    /// The sandbox, with the server's own files out of its sight.
+    pub(crate) fn open_sandbox(&self) -> std::io::Result<Sandbox> {
+        let key = self.tls.as_ref().map(|tls| &tls.key);
+        let hidden = [Some(&self.data_dir), self.file.as_ref(), key];
+        Sandbox::new(
+            &self.sandbox,
+            hidden.into_iter().flatten().cloned().collect(),
+        )
+    }
+
+    pub(crate) fn token_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let pairs = self.tokens.iter();
+        pairs.filter_map(|entry| Some((entry.principal.as_str(), entry.token.as_deref()?)))
+    }
+}
+
+/// A certificate and its key.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    /// A PEM file with the certificate chain, leaf first.
+    pub certificate: PathBuf,
+    /// A PEM file with the private key.
+    pub key: PathBuf,
+}
+
+/// A bearer token and whose it is.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Token {
+    /// The owner of whatever is made with this token. Tokens may share a principal.
+    pub principal: String,
+    /// The token itself. Give this or `token_env`.
+    pub token: Option<String>,
+    /// The environment variable that holds the token.
+    pub token_env: Option<String>,
+}
+
+/// An agent, configured.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Harness {
+    /// Letters, digits, `-` and `_`. On the wire the id is `chrn_` and this.
+    pub id: String,
+    /// A label for people; by default the id.
+    pub name: Option<String>,
+    /// Standing instructions for every task.
+    pub system_prompt: Option<String>,
+    /// The default budget of tool-call rounds for a task.
+    pub max_step: Option<NonZeroU32>,
+    /// The default time budget for a task.
+    pub timeout_seconds: Option<NonZeroU32>,
+    /// What runs the tasks.
+    #[schemars(flatten)]
+    pub kind: Kind,
+}
+
+impl Harness {
+    /// The keys of every kind. Any other key belongs to the kind's own table.
+    const COMMON_KEYS: &[&str] = &["id", "name", "system_prompt", "max_step", "timeout_seconds"];
+}
+
+fn default_listen() -> SocketAddr {
+    (Ipv4Addr::LOCALHOST, 8080).into()
+}
+
+fn default_data_dir() -> PathBuf {
+    "data".into()
+}
+
+fn default_drain_seconds() -> u32 {
+    25
+}
+
+fn default_keep_alive_seconds() -> NonZeroU32 {
+    limits::whole_seconds(Uhp::KEEP_ALIVE)
+}
+
+pub(crate) fn seconds(count: NonZeroU32) -> Duration {
+    Duration::from_secs(count.get().into())
+}

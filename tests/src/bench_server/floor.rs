@@ -1,0 +1,80 @@
+//! The least that axum can do for a read and for a stream.
+
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use axum::body::Body;
+use axum::extract;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use sqlx::SqlitePool;
+use sqlx::sqlite::SqliteConnectOptions;
+use tokio::process::{Child, Command};
+
+use crate::harness::{listening, program};
+
+/// What the floor serves.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Answer a read of a response with its row in this database
+    #[arg(long)]
+    database: Option<PathBuf>,
+    /// Answer a task with the events in this file, each as a piece of its own
+    #[arg(long)]
+    events: Option<PathBuf>,
+}
+
+/// Serves on a free loopback port.
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut router = axum::Router::new();
+    if let Some(file) = args.database {
+        let pool = sqlx::pool::PoolOptions::new().test_before_acquire(false);
+        let pool: SqlitePool = pool
+            .connect_with(SqliteConnectOptions::new().filename(file))
+            .await?;
+        let read = async move |extract::Path(id): extract::Path<String>| {
+            let query = sqlx::query_scalar::<_, String>("SELECT ending FROM tasks WHERE id = $1");
+            query
+                .bind(id)
+                .fetch_one(&pool)
+                .await
+                .map_err(|_| axum::http::StatusCode::NOT_FOUND)
+        };
+        router = router.route("/v1/responses/resp_{id}", get(read));
+    }
+    if let Some(file) = args.events {
+        let events: &str = std::fs::read_to_string(file)?.leak();
+        let events: &[Bytes] = events
+            .split_inclusive("\n\n")
+            .map(Bytes::from)
+            .collect::<Vec<_>>()
+            .leak();
+        let send = async move |_: Bytes| {
+            let body = Body::from_stream(
+                stream::iter(events).map(|event| Ok::<_, Infallible>(event.clone())),
+            );
+            ([(CONTENT_TYPE, "text/event-stream")], body)
+        };
+        router = router.route("/v1/responses", post(send));
+    }
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    println!("listening on http://{}", listener.local_addr()?);
+    let listener = listener.tap_io(|socket| socket.set_nodelay(true).expect("it is a TCP socket"));
+    Ok(axum::serve(listener, router).await?)
+}
+
+/// Starts a floor as a process, and gives its URL.
+pub(super) async fn start(flag: &str, file: &Path) -> anyhow::Result<(Child, String)> {
+    let mut command = Command::new(program());
+    command
+        .args(["server-floor", flag])
+        .arg(file)
+        .kill_on_drop(true);
+    listening(&mut command)
+        .await
+        .context("the floor did not start")
+}

@@ -1,0 +1,65 @@
+//! TLS, and clients that are too slow.
+
+use specloom_tests::harness::{ECHO, TestServer};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+#[tokio::test]
+async fn certificate_is_served_with_strict_transport_security() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let (certificate, key) = (
+        folder.path().join("cert.pem"),
+        folder.path().join("key.pem"),
+    );
+    std::fs::write(&certificate, made.cert.pem()).unwrap();
+    std::fs::write(&key, made.signing_key.serialize_pem()).unwrap();
+    let server = TestServer::start(&format!(
+        "[tls]\ncertificate = {certificate:?}\nkey = {key:?}"
+    ))
+    .await;
+
+    let root = reqwest::Certificate::from_der(made.cert.der()).unwrap();
+    let client = reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([root])
+        .build()
+        .unwrap();
+    let url = format!("{}/v1/uhp", server.url());
+    let reply = client.get(&url).send().await.unwrap();
+    assert_eq!(
+        reply.headers()["strict-transport-security"],
+        "max-age=31536000"
+    );
+    assert!(
+        client
+            .get(url.replace("https", "http"))
+            .send()
+            .await
+            .is_err()
+    );
+}
+
+#[tokio::test]
+async fn slow_headers_and_bodies_are_told_the_limit() {
+    let server = TestServer::start(&format!("[limits]\nread_seconds = 1\n{ECHO}")).await;
+    let stall_after = async |sent: &str| {
+        let address = server.url().trim_start_matches("http://");
+        let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
+        socket.write_all(sent.as_bytes()).await.unwrap();
+        let mut reply = String::new();
+        socket.read_to_string(&mut reply).await.unwrap();
+        reply
+    };
+    let head = "POST /v1/responses HTTP/1.1\r\nhost: a\r\nauthorization: Bearer token-of-alice\r\n";
+    let body = format!("{head}content-type: application/json\r\ncontent-length: 9\r\n\r\n{{");
+    let (idle, head, body) = tokio::join!(stall_after(""), stall_after(head), stall_after(&body));
+    assert_eq!(idle, "");
+    assert!(
+        head.starts_with("HTTP/1.1 408") && head.contains("specloom_request_timeout"),
+        "{head}"
+    );
+    assert!(
+        body.starts_with("HTTP/1.1 400") && body.contains("limit of 1 s"),
+        "{body}"
+    );
+}
