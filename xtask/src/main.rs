@@ -5,6 +5,7 @@ mod clients;
 mod conformance;
 mod fuzz;
 mod notes;
+mod programs;
 mod python;
 mod regen;
 mod serve;
@@ -17,6 +18,10 @@ use clap::Parser;
 enum Chore {
     /// Write every generated file from its spec, or check that none has drifted
     Regen(regen::Args),
+    /// Generate, compile and exercise every document of a corpus
+    Corpus(programs::Corpus),
+    /// Run a benchmark in a release build
+    Bench(programs::Bench),
     /// Run UHP's official conformance suite against the server
     Conformance(conformance::Args),
     /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
@@ -36,6 +41,8 @@ enum Chore {
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Regen(args) => regen::run(&args),
+        Chore::Corpus(args) => programs::corpus(&args),
+        Chore::Bench(args) => programs::bench(&args),
         Chore::Conformance(args) => conformance::run(&args),
         Chore::Clients(args) => clients::run(&args),
         Chore::Notes(args) => notes::run(&args),

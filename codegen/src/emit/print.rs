@@ -1,9 +1,12 @@
 //! Turns tokens into text, on every core.
 
+use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{Item, ItemMacro};
 
 use crate::limits;
 
@@ -59,26 +62,70 @@ pub(super) fn all(sources: &[Source<'_>]) -> Vec<(String, String)> {
 
 /// Formatted, with a blank line between items.
 pub(super) fn text(tokens: TokenStream) -> String {
-    let printed = prettyplease::unparse(&syn::parse2(tokens).expect("the emitter writes Rust"));
+    let mut file: syn::File = syn::parse2(tokens).expect("the emitter writes Rust");
+    // prettyplease would run a macro's entries together, so calls come last and are printed here.
+    let calls: Vec<_> = file
+        .items
+        .extract_if(.., |item| matches!(item, Item::Macro(_)))
+        .collect();
+    let mut text = spaced(&prettyplease::unparse(&file));
+    for call in calls {
+        let Item::Macro(ItemMacro { mac, .. }) = call else {
+            continue;
+        };
+        text.push('\n');
+        write_tokens(mac.path.into_token_stream(), &mut text);
+        text += "! {\n    ";
+        write_tokens(mac.tokens, &mut text);
+        text.truncate(text.trim_end().len());
+        text += "\n}\n";
+    }
+    text
+}
+
+fn spaced(printed: &str) -> String {
     let mut text = String::with_capacity(printed.len() + printed.len() / 32);
     let is_listing = |line: &str| {
-        ["use ", "pub use ", "mod ", "pub mod ", "pub(super) mod "]
+        ["use ", "pub use ", "mod ", "pub(super) mod "]
             .iter()
             .any(|start| line.starts_with(start))
     };
+    let is_preamble = |line: &str| line.starts_with("//!") || line.starts_with("#![");
     let mut last = "";
     for line in printed.lines() {
-        let is_closed = !last.starts_with([' ', '/'])
+        let ends_item = !last.starts_with([' ', '/'])
             && last.ends_with(['}', ';'])
             && !(is_listing(line) && last.ends_with(';'));
-        let ends_preamble = (last.starts_with("//!") || last.starts_with("#!["))
-            && !line.starts_with("//!")
-            && !line.starts_with("#![");
-        if is_closed || ends_preamble || (last == "    }" && line.starts_with("    ///")) {
+        let ends_method = last == "    }" && line.starts_with("    ///");
+        if ends_item || ends_method || (is_preamble(last) && !is_preamble(line)) {
             text.push('\n');
         }
         text.extend([line, "\n"]);
         last = line;
     }
     text
+}
+
+/// Words, paths, types and calls, with a line for each `;`.
+fn write_tokens(tokens: TokenStream, text: &mut String) {
+    for token in tokens {
+        let follows_word = text.ends_with(|last: char| {
+            last.is_alphanumeric() || matches!(last, '_' | '"' | '#' | '>' | ')' | ',')
+        });
+        let needs_space = match &token {
+            TokenTree::Punct(punct) => matches!(punct.as_char(), '=' | '-'),
+            TokenTree::Group(_) => false,
+            _ => true,
+        };
+        if follows_word && needs_space
+            || text.ends_with('=')
+                && !matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '>')
+        {
+            text.push(' ');
+        }
+        match token {
+            TokenTree::Punct(punct) if punct.as_char() == ';' => *text += ";\n    ",
+            token => write!(text, "{token}").expect("a string takes any text"),
+        }
+    }
 }

@@ -45,7 +45,7 @@ pub(super) fn sources(embedded: &[Embedded]) -> Vec<Source<'_>> {
                 use super::support::{self, wire};
                 use super::types::{#(#names),*};
                 pub(super) static ENTRIES: &[wire::Entry] = &[#(#entries),*];
-                wire::with_schemas! { super::SCHEMAS, #(#names)* }
+                wire::with_schemas! { super::SCHEMAS; #(#names;)* }
             }
         })
     });

@@ -56,8 +56,8 @@ pub(super) fn sources<'p>(plan: &'p Plan<'p>, statics: &'p Statics<'p>) -> Vec<S
             .filter(|path| !BUILT_IN.contains(path))
             .flat_map(str::parse)
             .collect();
-        let foreign =
-            (!paths.is_empty()).then(|| quote!(use support::wire;, wire::foreign! { #(#paths,)* }));
+        let foreign = (!paths.is_empty())
+            .then(|| quote! { use support::wire; wire::foreign! { #(#paths;)* } });
         quote!(#(mod #modules;)* use super::{shapes, support, types}; #foreign)
     });
     let file = |(stem, ids): (String, Vec<DefId>)| {
@@ -93,14 +93,14 @@ fn impls(speller: &mut Speller<'_>, statics: &Statics<'_>, id: DefId) -> TokenSt
                 all.clone().map(|at| ident(mode(at))),
                 all.map(Literal::usize_unsuffixed),
             );
-            quote!(wire::tuple! { #name #(#modes #places,)* })
+            quote!(wire::tuple! { #name; #(#modes #places;)* })
         }
         Body::Enum(choices) => {
             let (variants, texts) = (
                 item.members.iter().map(|member| ident(member)),
                 choices.iter().map(|choice| choice.text),
             );
-            quote!(wire::text_enum! { #name #(#variants #texts,)* })
+            quote!(wire::text_enum! { #name; #(#variants #texts;)* })
         }
         Body::Union(variants) => union(speller, &name, item, variants, &statics.choice(id)),
         Body::Wrapper(ty) => {
@@ -153,11 +153,12 @@ fn object(
             let ty = speller
                 .argument(field.ty.bare())
                 .unwrap_or_else(|| speller.ty(field.ty.bare()));
-            setters.push(quote!(#setter #own #ty => #wrap));
+            let wrap: Vec<TokenStream> = wrap.into_iter().collect();
+            setters.push(quote!(#setter #own #ty #(=> #wrap)*));
         }
     }
-    let setters = (!setters.is_empty()).then(|| quote!(wire::setters! { #name #(#setters,)* }));
-    quote!(wire::object! { #name #(#fields,)* } #setters)
+    let setters = (!setters.is_empty()).then(|| quote!(wire::setters! { #name; #(#setters;)* }));
+    quote!(wire::object! { #name; #(#fields;)* } #setters)
 }
 
 fn union(
@@ -194,14 +195,14 @@ fn union(
     {
         let is_boxed_inside = |variant: &crate::ir::Variant<'_>| matches!(&variant.ty, Ty::Nullable(inner) if matches!(**inner, Ty::Boxed(_)));
         if *ty == Ty::String {
-            conversions.push(quote!(Self::#own, &str));
+            conversions.push(quote!(&str => Self::#own));
         }
         if !matches!(ty, Ty::Nullable(_)) || !union.variants.iter().any(is_boxed_inside) {
             let ty = speller.ty(ty);
-            conversions.push(quote!(Self::#own, #ty));
+            conversions.push(quote!(#ty => Self::#own));
         }
     }
     let conversions =
-        (!conversions.is_empty()).then(|| quote!(wire::from! { #name #(#conversions,)* }));
-    quote!(wire::union! { #name #choice, #(#indexes => #variants,)* } #conversions)
+        (!conversions.is_empty()).then(|| quote!(wire::from! { #name; #(#conversions;)* }));
+    quote!(wire::union! { #name by #choice; #(#indexes => #variants;)* } #conversions)
 }

@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use crate::names;
 
 /// Roughly the lines of code, comments aside, above which a file is split.
-const LARGEST: usize = 320;
+const LARGEST: usize = 450;
 /// A group smaller than this stays with its neighbours.
-const SMALLEST: usize = 60;
-/// Words after which a name no longer splits a file.
-const DEEPEST: usize = 5;
+const SMALLEST: usize = 90;
 
 struct Entry<T> {
     words: Vec<String>,
@@ -21,13 +19,7 @@ struct Entry<T> {
 pub(crate) fn partition<'n, T>(
     things: impl IntoIterator<Item = (&'n str, usize, T)>,
 ) -> BTreeMap<String, Vec<T>> {
-    let words = |name| {
-        names::snake(name)
-            .split('_')
-            .take(DEEPEST)
-            .map(|word| word[..word.len().min(24)].to_owned())
-            .collect()
-    };
+    let words = |name| names::snake(name).split('_').map(str::to_owned).collect();
     let entries: Vec<_> = things
         .into_iter()
         .map(|(name, lines, thing)| Entry {
@@ -87,7 +79,7 @@ fn split<T>(prefix: &[&str], entries: Vec<Entry<T>>, files: &mut BTreeMap<String
             &if letters == 26 {
                 "other".to_owned()
             } else {
-                format!("other_{first}_to_{last}")
+                format!("{first}_to_{last}")
             },
             group,
             files,

@@ -180,9 +180,39 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
 ];
 
 wire::with_schemas! {
-    super::SCHEMAS, Activity Answers Count Event Fault FileInput Input McpRemote
-    McpServer McpStatus Message MessageUpdated ModelChoice NewSession Part PartDelta
-    PartUpdated PermissionAsked PermissionReply PermissionRequest Prompt Question
-    QuestionAsked ReasoningPart Session SessionFailed Status StatusChanged StepFinish
-    TextInput TextPart ToolPart ToolStatus Verdict
+    super::SCHEMAS;
+    Activity;
+    Answers;
+    Count;
+    Event;
+    Fault;
+    FileInput;
+    Input;
+    McpRemote;
+    McpServer;
+    McpStatus;
+    Message;
+    MessageUpdated;
+    ModelChoice;
+    NewSession;
+    Part;
+    PartDelta;
+    PartUpdated;
+    PermissionAsked;
+    PermissionReply;
+    PermissionRequest;
+    Prompt;
+    Question;
+    QuestionAsked;
+    ReasoningPart;
+    Session;
+    SessionFailed;
+    Status;
+    StatusChanged;
+    StepFinish;
+    TextInput;
+    TextPart;
+    ToolPart;
+    ToolStatus;
+    Verdict;
 }

@@ -115,8 +115,26 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
 ];
 
 wire::with_schemas! {
-    super::SCHEMAS, CallbackSecretResponse ChunkType CompleteData LogData ProgressData
-    StatusUpdateData StreamChunk StreamComplete StreamItem SubmitRequest SynapseError
-    TaskChunksResponse TaskEvent TaskEventType TaskEventsResponse TaskInfo
-    TaskListResponse TaskStatus TaskStatusResponse TransportMode TransportPreferences
+    super::SCHEMAS;
+    CallbackSecretResponse;
+    ChunkType;
+    CompleteData;
+    LogData;
+    ProgressData;
+    StatusUpdateData;
+    StreamChunk;
+    StreamComplete;
+    StreamItem;
+    SubmitRequest;
+    SynapseError;
+    TaskChunksResponse;
+    TaskEvent;
+    TaskEventType;
+    TaskEventsResponse;
+    TaskInfo;
+    TaskListResponse;
+    TaskStatus;
+    TaskStatusResponse;
+    TransportMode;
+    TransportPreferences;
 }

@@ -12,153 +12,232 @@ use super::types::{
 };
 
 wire::object! {
-    CallbackSecretResponse required success "success", required secret "secret",
+    CallbackSecretResponse;
+    required success "success";
+    required secret "secret";
 }
 
 wire::text_enum! {
-    ChunkType Text "text", Binary "binary", Audio "audio", Video "video",
+    ChunkType;
+    Text "text";
+    Binary "binary";
+    Audio "audio";
+    Video "video";
 }
 
 wire::object! {
-    CompleteData required result "result",
+    CompleteData;
+    required result "result";
 }
 
 wire::object! {
-    LogData required text "text",
+    LogData;
+    required text "text";
 }
 
 wire::object! {
-    ProgressData required progress "progress", optional message "message",
+    ProgressData;
+    required progress "progress";
+    optional message "message";
 }
 
 wire::setters! {
-    ProgressData with_message message impl Into < String > => Some,
+    ProgressData;
+    with_message message impl Into<String> => Some;
 }
 
 wire::object! {
-    StatusUpdateData required status "status", optional reason "reason",
+    StatusUpdateData;
+    required status "status";
+    optional reason "reason";
 }
 
 wire::setters! {
-    StatusUpdateData with_reason reason impl Into < String > => Some,
+    StatusUpdateData;
+    with_reason reason impl Into<String> => Some;
 }
 
 wire::object! {
-    StreamChunk required task_id "task_id", required sequence "sequence", required
-    chunk_type "chunk_type", required data "data", required r#final "final", required
-    timestamp "timestamp",
+    StreamChunk;
+    required task_id "task_id";
+    required sequence "sequence";
+    required chunk_type "chunk_type";
+    required data "data";
+    required r#final "final";
+    required timestamp "timestamp";
 }
 
 wire::object! {
-    StreamComplete required task_id "task_id", required total_chunks "total_chunks",
-    required full_content_checksum "full_content_checksum", optional result "result",
+    StreamComplete;
+    required task_id "task_id";
+    required total_chunks "total_chunks";
+    required full_content_checksum "full_content_checksum";
+    optional result "result";
 }
 
 wire::setters! {
-    StreamComplete with_result result Value => Some,
+    StreamComplete;
+    with_result result Value => Some;
 }
 
 wire::union! {
-    StreamItem super::shapes::all::OF_STREAM_ITEM, 0 => StreamChunk, 1 => StreamComplete,
-    _ => SynapseError,
+    StreamItem by super::shapes::all::OF_STREAM_ITEM;
+    0 => StreamChunk;
+    1 => StreamComplete;
+    _ => SynapseError;
 }
 
 wire::from! {
-    StreamItem Self::StreamChunk, StreamChunk, Self::StreamComplete, StreamComplete,
-    Self::SynapseError, SynapseError,
+    StreamItem;
+    StreamChunk => Self::StreamChunk;
+    StreamComplete => Self::StreamComplete;
+    SynapseError => Self::SynapseError;
 }
 
 wire::object! {
-    SubmitRequest required r#type "type", required input "input", optional transport
-    "transport", optional stream "stream",
+    SubmitRequest;
+    required r#type "type";
+    required input "input";
+    optional transport "transport";
+    optional stream "stream";
 }
 
 wire::setters! {
-    SubmitRequest with_transport transport TransportPreferences => Some, with_stream
-    stream bool => Some,
+    SubmitRequest;
+    with_transport transport TransportPreferences => Some;
+    with_stream stream bool => Some;
 }
 
 wire::object! {
-    SynapseError required code "code", required message "message",
+    SynapseError;
+    required code "code";
+    required message "message";
 }
 
 wire::object! {
-    TaskChunksResponse required success "success", required chunks "chunks", required
-    has_more "has_more", optional complete "complete",
+    TaskChunksResponse;
+    required success "success";
+    required chunks "chunks";
+    required has_more "has_more";
+    optional complete "complete";
 }
 
 wire::setters! {
-    TaskChunksResponse with_complete complete StreamComplete => Some,
+    TaskChunksResponse;
+    with_complete complete StreamComplete => Some;
 }
 
 wire::object! {
-    TaskEvent required id "id", required r#type "type", required timestamp "timestamp",
-    required data "data",
+    TaskEvent;
+    required id "id";
+    required r#type "type";
+    required timestamp "timestamp";
+    required data "data";
 }
 
 wire::text_enum! {
-    TaskEventType StatusUpdate "status_update", Progress "progress", Log "log", Error
-    "error", Complete "complete",
+    TaskEventType;
+    StatusUpdate "status_update";
+    Progress "progress";
+    Log "log";
+    Error "error";
+    Complete "complete";
 }
 
 wire::object! {
-    TaskEventsResponse required success "success", required since "since", required
-    events "events", required has_more "has_more", optional next_cursor "next_cursor",
+    TaskEventsResponse;
+    required success "success";
+    required since "since";
+    required events "events";
+    required has_more "has_more";
+    optional next_cursor "next_cursor";
 }
 
 wire::setters! {
-    TaskEventsResponse with_next_cursor next_cursor impl Into < String > => Some,
+    TaskEventsResponse;
+    with_next_cursor next_cursor impl Into<String> => Some;
 }
 
 wire::object! {
-    TaskInfo required id "id", required r#type "type", required status "status", required
-    progress "progress", optional message "message", required created_at "created_at",
-    required updated_at "updated_at", optional eta "eta", optional result "result",
-    optional error "error", optional etag "etag",
+    TaskInfo;
+    required id "id";
+    required r#type "type";
+    required status "status";
+    required progress "progress";
+    optional message "message";
+    required created_at "created_at";
+    required updated_at "updated_at";
+    optional eta "eta";
+    optional result "result";
+    optional error "error";
+    optional etag "etag";
 }
 
 wire::setters! {
-    TaskInfo with_message message impl Into < String > => Some, with_eta eta impl Into <
-    String > => Some, with_result result Value => Some, with_error error SynapseError =>
-    Some, with_etag etag impl Into < String > => Some,
+    TaskInfo;
+    with_message message impl Into<String> => Some;
+    with_eta eta impl Into<String> => Some;
+    with_result result Value => Some;
+    with_error error SynapseError => Some;
+    with_etag etag impl Into<String> => Some;
 }
 
 wire::object! {
-    TaskListResponse required success "success", required tasks "tasks", required total
-    "total", required limit "limit", required offset "offset", required has_more
-    "has_more",
+    TaskListResponse;
+    required success "success";
+    required tasks "tasks";
+    required total "total";
+    required limit "limit";
+    required offset "offset";
+    required has_more "has_more";
 }
 
 wire::text_enum! {
-    TaskStatus Pending "pending", Running "running", Completed "completed", Failed
-    "failed", Cancelled "cancelled",
+    TaskStatus;
+    Pending "pending";
+    Running "running";
+    Completed "completed";
+    Failed "failed";
+    Cancelled "cancelled";
 }
 
 wire::object! {
-    TaskStatusResponse required success "success", optional task "task", optional error
-    "error",
+    TaskStatusResponse;
+    required success "success";
+    optional task "task";
+    optional error "error";
 }
 
 wire::setters! {
-    TaskStatusResponse with_task task TaskInfo => Some, with_error error SynapseError =>
-    Some,
+    TaskStatusResponse;
+    with_task task TaskInfo => Some;
+    with_error error SynapseError => Some;
 }
 
 wire::text_enum! {
-    TransportMode Callback "callback", Polling "polling", Sync "sync", Hybrid "hybrid",
+    TransportMode;
+    Callback "callback";
+    Polling "polling";
+    Sync "sync";
+    Hybrid "hybrid";
 }
 
 wire::object! {
-    TransportPreferences optional preferred "preferred", optional fallback "fallback",
-    optional callback_endpoint "callback_endpoint", optional polling_interval
-    "polling_interval", optional progress_updates "progress_updates", optional
-    progress_interval "progress_interval",
+    TransportPreferences;
+    optional preferred "preferred";
+    optional fallback "fallback";
+    optional callback_endpoint "callback_endpoint";
+    optional polling_interval "polling_interval";
+    optional progress_updates "progress_updates";
+    optional progress_interval "progress_interval";
 }
 
 wire::setters! {
-    TransportPreferences with_preferred preferred TransportMode => Some, with_fallback
-    fallback TransportMode => Some, with_callback_endpoint callback_endpoint impl Into <
-    String > => Some, with_polling_interval polling_interval i64 => Some,
-    with_progress_updates progress_updates bool => Some, with_progress_interval
-    progress_interval i64 => Some,
+    TransportPreferences;
+    with_preferred preferred TransportMode => Some;
+    with_fallback fallback TransportMode => Some;
+    with_callback_endpoint callback_endpoint impl Into<String> => Some;
+    with_polling_interval polling_interval i64 => Some;
+    with_progress_updates progress_updates bool => Some;
+    with_progress_interval progress_interval i64 => Some;
 }

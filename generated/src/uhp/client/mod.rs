@@ -52,30 +52,24 @@ impl Client {
     }
 }
 
-mod environments_list;
-mod environments_other;
+mod environments;
 mod files;
 mod harness;
 mod harnesses;
 mod memories_get;
 mod memories_list;
-mod memories_other_a_to_g;
-mod memories_other_o_to_u;
+mod memories_other;
 mod other;
 mod sessions;
-mod sharing;
 mod tasks;
 use super::support;
-pub use self::environments_list::*;
-pub use self::environments_other::*;
+pub use self::environments::*;
 pub use self::files::*;
 pub use self::harness::*;
 pub use self::harnesses::*;
 pub use self::memories_get::*;
 pub use self::memories_list::*;
-pub use self::memories_other_a_to_g::*;
-pub use self::memories_other_o_to_u::*;
+pub use self::memories_other::*;
 pub use self::other::*;
 pub use self::sessions::*;
-pub use self::sharing::*;
 pub use self::tasks::*;

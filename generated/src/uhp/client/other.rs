@@ -55,4 +55,77 @@ impl super::Client {
                 http::Incoming::json,
             )
     }
+
+    /// Makes a link that shows the session to anyone who has it.
+    ///
+    /// `POST /v1/sessions/{session_id}/share`
+    #[inline]
+    pub fn share_session(
+        &self,
+        session_id: &str,
+        body: Option<&types::ShareSessionRequest>,
+    ) -> http::Call<types::SessionShare, types::ErrorEnvelope> {
+        self.0
+            .call(
+                &operations::SHARE_SESSION,
+                &[&session_id],
+                body.map(|body| http::Outgoing::json(&body)),
+                http::Incoming::json,
+                http::Incoming::json,
+            )
+    }
+
+    /// Reads a session's link.
+    ///
+    /// `GET /v1/sessions/{session_id}/share`
+    #[inline]
+    pub fn get_session_share(
+        &self,
+        session_id: &str,
+    ) -> http::Call<types::SessionShare, types::ErrorEnvelope> {
+        self.0
+            .call(
+                &operations::GET_SESSION_SHARE,
+                &[&session_id],
+                None,
+                http::Incoming::json,
+                http::Incoming::json,
+            )
+    }
+
+    /// Disables all of a session's links.
+    ///
+    /// `DELETE /v1/sessions/{session_id}/share`
+    #[inline]
+    pub fn revoke_session_share(
+        &self,
+        session_id: &str,
+    ) -> http::Call<types::SessionShare, types::ErrorEnvelope> {
+        self.0
+            .call(
+                &operations::REVOKE_SESSION_SHARE,
+                &[&session_id],
+                None,
+                http::Incoming::json,
+                http::Incoming::json,
+            )
+    }
+
+    /// Opens a share link. Needs no token.
+    ///
+    /// `GET /v1/shares/{share_id}`
+    #[inline]
+    pub fn get_shared_session(
+        &self,
+        share_id: &str,
+    ) -> http::Call<types::SharedSession, types::ErrorEnvelope> {
+        self.0
+            .call(
+                &operations::GET_SHARED_SESSION,
+                &[&share_id],
+                None,
+                http::Incoming::json,
+                http::Incoming::json,
+            )
+    }
 }

@@ -40,3 +40,52 @@ pub static EXPORT_HARNESS_PLUGIN: http::Operation = http::Operation {
     errors: &[http::Case("404 default", "application/json", http::Kind::Json)],
     ..http::Operation::BARE
 };
+
+/// `POST /v1/sessions/{session_id}/share`
+pub static SHARE_SESSION: http::Operation = http::Operation {
+    id: "shareSession",
+    method: "POST",
+    path: "/v1/sessions/{session_id}/share",
+    security: &[&["bearerAuth"]],
+    params: &[http::Param::new(http::Location::Path, "session_id", http::Shape::TEXT)],
+    bodies: &[http::Case("", "application/json", http::Kind::Json)],
+    outputs: &[http::Case("200", "application/json", http::Kind::Json)],
+    errors: &[http::Case("404 default", "application/json", http::Kind::Json)],
+    ..http::Operation::BARE
+};
+
+/// `GET /v1/sessions/{session_id}/share`
+pub static GET_SESSION_SHARE: http::Operation = http::Operation {
+    id: "getSessionShare",
+    method: "GET",
+    path: "/v1/sessions/{session_id}/share",
+    security: &[&["bearerAuth"]],
+    params: &[http::Param::new(http::Location::Path, "session_id", http::Shape::TEXT)],
+    outputs: &[http::Case("200", "application/json", http::Kind::Json)],
+    errors: &[http::Case("404 default", "application/json", http::Kind::Json)],
+    ..http::Operation::BARE
+};
+
+/// `DELETE /v1/sessions/{session_id}/share`
+pub static REVOKE_SESSION_SHARE: http::Operation = http::Operation {
+    id: "revokeSessionShare",
+    method: "DELETE",
+    path: "/v1/sessions/{session_id}/share",
+    security: &[&["bearerAuth"]],
+    params: &[http::Param::new(http::Location::Path, "session_id", http::Shape::TEXT)],
+    outputs: &[http::Case("200", "application/json", http::Kind::Json)],
+    errors: &[http::Case("404 default", "application/json", http::Kind::Json)],
+    ..http::Operation::BARE
+};
+
+/// `GET /v1/shares/{share_id}`
+pub static GET_SHARED_SESSION: http::Operation = http::Operation {
+    id: "getSharedSession",
+    method: "GET",
+    path: "/v1/shares/{share_id}",
+    public: true,
+    params: &[http::Param::new(http::Location::Path, "share_id", http::Shape::TEXT)],
+    outputs: &[http::Case("200", "application/json", http::Kind::Json)],
+    errors: &[http::Case("default", "application/json", http::Kind::Json)],
+    ..http::Operation::BARE
+};

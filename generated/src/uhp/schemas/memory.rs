@@ -230,13 +230,48 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
 ];
 
 wire::with_schemas! {
-    super::SCHEMAS, Memory MemoryConsolidation MemoryConsolidationList
-    MemoryConsolidationStart MemoryContentPart MemoryCreate MemoryDeleted MemoryErase
-    MemoryErasure MemoryFilter MemoryFreeQuery MemoryGrant MemoryGrantCreate
-    MemoryGrantList MemoryGraph MemoryGraphRequest MemoryJob MemoryList MemoryNeighbour
-    MemoryObserve MemoryOperationResult MemoryPrime MemoryPrivilege MemoryProvider
-    MemoryProviderList MemoryQuery MemoryQueryList MemoryQueryRun MemoryRecall
-    MemoryRecallRequest MemoryRecord MemoryRecordCreate MemoryRecordList MemoryRecordRef
-    MemoryRecordRevise MemoryReference MemorySnapshot MemorySnapshotCreate
-    MemorySnapshotList MemoryType MemoryTypeList MemoryUpdate MemoryWriter
+    super::SCHEMAS;
+    Memory;
+    MemoryConsolidation;
+    MemoryConsolidationList;
+    MemoryConsolidationStart;
+    MemoryContentPart;
+    MemoryCreate;
+    MemoryDeleted;
+    MemoryErase;
+    MemoryErasure;
+    MemoryFilter;
+    MemoryFreeQuery;
+    MemoryGrant;
+    MemoryGrantCreate;
+    MemoryGrantList;
+    MemoryGraph;
+    MemoryGraphRequest;
+    MemoryJob;
+    MemoryList;
+    MemoryNeighbour;
+    MemoryObserve;
+    MemoryOperationResult;
+    MemoryPrime;
+    MemoryPrivilege;
+    MemoryProvider;
+    MemoryProviderList;
+    MemoryQuery;
+    MemoryQueryList;
+    MemoryQueryRun;
+    MemoryRecall;
+    MemoryRecallRequest;
+    MemoryRecord;
+    MemoryRecordCreate;
+    MemoryRecordList;
+    MemoryRecordRef;
+    MemoryRecordRevise;
+    MemoryReference;
+    MemorySnapshot;
+    MemorySnapshotCreate;
+    MemorySnapshotList;
+    MemoryType;
+    MemoryTypeList;
+    MemoryUpdate;
+    MemoryWriter;
 }

@@ -3,17 +3,15 @@
 
 #![cfg(any(feature = "schemars", feature = "validate"))]
 
-mod environment;
+mod a_to_g;
+mod h_to_n;
 mod memory;
-mod other_a_to_g;
-mod other_h_to_n;
-mod other_o_to_u;
+mod o_to_u;
 use super::{support, types};
 
 static SCHEMAS: support::wire::Table = &[
-    environment::ENTRIES,
+    a_to_g::ENTRIES,
+    h_to_n::ENTRIES,
     memory::ENTRIES,
-    other_a_to_g::ENTRIES,
-    other_h_to_n::ENTRIES,
-    other_o_to_u::ENTRIES,
+    o_to_u::ENTRIES,
 ];

@@ -43,3 +43,75 @@ pub fn discovery_routes<A: DiscoveryApi<Caller = H::Caller>, H: http::Hooks>(
         );
     binder.finish()
 }
+
+/// The operations of the tag `Plugins`.
+///
+/// Bundles of MCP servers and skills.
+pub trait PluginsApi: Send + Sync + 'static {
+    /// What the hooks found out about the caller.
+    type Caller: Send + 'static;
+    /// The reply to a request that fails.
+    type Error: http::IntoResponse;
+    /// Reads an installed plugin's whole package.
+    ///
+    /// `GET /v1/harnesses/{harness_id}/plugins/{plugin_name}/files`
+    fn get_plugin_files(
+        &self,
+        caller: Self::Caller,
+        harness_id: String,
+        plugin_name: String,
+    ) -> impl std::future::Future<
+        Output = Result<http::Reply<types::FileList>, Self::Error>,
+    > + Send;
+    /// Packs a harness's own MCP servers and skills as a plugin, without credentials.
+    ///
+    /// `GET /v1/harnesses/{harness_id}/plugin`
+    fn export_harness_plugin(
+        &self,
+        caller: Self::Caller,
+        harness_id: String,
+    ) -> impl std::future::Future<
+        Output = Result<http::Reply<types::Plugin>, Self::Error>,
+    > + Send;
+}
+
+/// The operations of `PluginsApi`, served by `api`.
+pub fn plugins_routes<A: PluginsApi<Caller = H::Caller>, H: http::Hooks>(
+    api: ::std::sync::Arc<A>,
+    hooks: H,
+) -> http::Routes {
+    let mut binder = http::Binder::new(api, hooks);
+    binder
+        .route(
+            &operations::GET_PLUGIN_FILES,
+            |api, caller, mut input| Box::pin(async move {
+                let harness_id = input.fields.required()?;
+                let plugin_name = input.fields.required()?;
+                let reply = A::get_plugin_files(&api, caller, harness_id, plugin_name)
+                    .await;
+                Ok(
+                    http::respond(
+                        &operations::GET_PLUGIN_FILES,
+                        reply,
+                        |body| http::Outgoing::json(&body),
+                    ),
+                )
+            }),
+        );
+    binder
+        .route(
+            &operations::EXPORT_HARNESS_PLUGIN,
+            |api, caller, mut input| Box::pin(async move {
+                let harness_id = input.fields.required()?;
+                let reply = A::export_harness_plugin(&api, caller, harness_id).await;
+                Ok(
+                    http::respond(
+                        &operations::EXPORT_HARNESS_PLUGIN,
+                        reply,
+                        |body| http::Outgoing::json(&body),
+                    ),
+                )
+            }),
+        );
+    binder.finish()
+}

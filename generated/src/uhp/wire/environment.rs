@@ -14,213 +14,329 @@ use super::types::{
 };
 
 wire::object! {
-    Environment required id "id", optional object "object", required name "name",
-    required slug "slug", optional description "description", optional entry "entry",
-    required status "status", required mount "mount", field version "version", field
-    latest_version "latestVersion", optional files "files", optional packages "packages",
-    optional declared "declared", optional runtime "runtime", optional versions
-    "versions", field build "build", optional created_at "createdAt", optional updated_at
-    "updatedAt",
+    Environment;
+    required id "id";
+    optional object "object";
+    required name "name";
+    required slug "slug";
+    optional description "description";
+    optional entry "entry";
+    required status "status";
+    required mount "mount";
+    field version "version";
+    field latest_version "latestVersion";
+    optional files "files";
+    optional packages "packages";
+    optional declared "declared";
+    optional runtime "runtime";
+    optional versions "versions";
+    field build "build";
+    optional created_at "createdAt";
+    optional updated_at "updatedAt";
 }
 
 wire::setters! {
-    Environment with_object object impl Into < String > => Some, with_description
-    description impl Into < String > => Some, with_entry entry impl Into < String > =>
-    Some, with_version version i64 => Field::Value, with_latest_version latest_version
-    i64 => Field::Value, with_files files EnvironmentFiles => Some, with_packages
-    packages Vec < EnvironmentPackage > => Some, with_declared declared
-    EnvironmentDeclared => Some, with_runtime runtime EnvironmentRuntime => Some,
-    with_versions versions Vec < EnvironmentVersion > => Some, with_build build
-    EnvironmentVersion => Field::Value, with_created_at created_at i64 => Some,
-    with_updated_at updated_at i64 => Some,
+    Environment;
+    with_object object impl Into<String> => Some;
+    with_description description impl Into<String> => Some;
+    with_entry entry impl Into<String> => Some;
+    with_version version i64 => Field::Value;
+    with_latest_version latest_version i64 => Field::Value;
+    with_files files EnvironmentFiles => Some;
+    with_packages packages Vec<EnvironmentPackage> => Some;
+    with_declared declared EnvironmentDeclared => Some;
+    with_runtime runtime EnvironmentRuntime => Some;
+    with_versions versions Vec<EnvironmentVersion> => Some;
+    with_build build EnvironmentVersion => Field::Value;
+    with_created_at created_at i64 => Some;
+    with_updated_at updated_at i64 => Some;
 }
 
 wire::object! {
-    EnvironmentBuild required id "id", optional object "object", required version
-    "version", required status "status", field started_at "started_at", field finished_at
-    "finished_at", optional error "error", optional stage "stage", optional log "log",
-    optional packages "packages", optional files "files", optional bytes "bytes",
+    EnvironmentBuild;
+    required id "id";
+    optional object "object";
+    required version "version";
+    required status "status";
+    field started_at "started_at";
+    field finished_at "finished_at";
+    optional error "error";
+    optional stage "stage";
+    optional log "log";
+    optional packages "packages";
+    optional files "files";
+    optional bytes "bytes";
 }
 
 wire::setters! {
-    EnvironmentBuild with_object object impl Into < String > => Some, with_started_at
-    started_at i64 => Field::Value, with_finished_at finished_at i64 => Field::Value,
-    with_error error impl Into < String > => Some, with_stage stage impl Into < String >
-    => Some, with_log log impl Into < String > => Some, with_packages packages Vec <
-    EnvironmentPackage > => Some, with_files files i64 => Some, with_bytes bytes i64 =>
-    Some,
+    EnvironmentBuild;
+    with_object object impl Into<String> => Some;
+    with_started_at started_at i64 => Field::Value;
+    with_finished_at finished_at i64 => Field::Value;
+    with_error error impl Into<String> => Some;
+    with_stage stage impl Into<String> => Some;
+    with_log log impl Into<String> => Some;
+    with_packages packages Vec<EnvironmentPackage> => Some;
+    with_files files i64 => Some;
+    with_bytes bytes i64 => Some;
 }
 
 wire::text_enum! {
-    EnvironmentBuildStatus Building "building", Ready "ready", Failed "failed",
+    EnvironmentBuildStatus;
+    Building "building";
+    Ready "ready";
+    Failed "failed";
 }
 
 wire::object! {
-    EnvironmentCreate required name "name", optional description "description", optional
-    entry "entry", optional packages "packages", optional runtime "runtime",
+    EnvironmentCreate;
+    required name "name";
+    optional description "description";
+    optional entry "entry";
+    optional packages "packages";
+    optional runtime "runtime";
 }
 
 wire::setters! {
-    EnvironmentCreate with_description description impl Into < String > => Some,
-    with_entry entry impl Into < String > => Some, with_packages packages
-    EnvironmentCreatePackages => Some, with_runtime runtime EnvironmentCreateRuntime =>
-    Some,
+    EnvironmentCreate;
+    with_description description impl Into<String> => Some;
+    with_entry entry impl Into<String> => Some;
+    with_packages packages EnvironmentCreatePackages => Some;
+    with_runtime runtime EnvironmentCreateRuntime => Some;
 }
 
 wire::object! {
-    EnvironmentCreatePackages optional pip "pip", optional npm "npm", optional apt "apt",
+    EnvironmentCreatePackages;
+    optional pip "pip";
+    optional npm "npm";
+    optional apt "apt";
 }
 
 wire::setters! {
-    EnvironmentCreatePackages with_pip pip Vec < String > => Some, with_npm npm Vec <
-    String > => Some, with_apt apt Vec < String > => Some,
+    EnvironmentCreatePackages;
+    with_pip pip Vec<String> => Some;
+    with_npm npm Vec<String> => Some;
+    with_apt apt Vec<String> => Some;
 }
 
 wire::object! {
-    EnvironmentCreateRuntime optional python "python",
+    EnvironmentCreateRuntime;
+    optional python "python";
 }
 
 wire::setters! {
-    EnvironmentCreateRuntime with_python python impl Into < String > => Some,
+    EnvironmentCreateRuntime;
+    with_python python impl Into<String> => Some;
 }
 
 wire::object! {
-    EnvironmentDeclared optional pip "pip", optional npm "npm", optional apt "apt",
+    EnvironmentDeclared;
+    optional pip "pip";
+    optional npm "npm";
+    optional apt "apt";
 }
 
 wire::setters! {
-    EnvironmentDeclared with_pip pip Vec < DeclaredPackage > => Some, with_npm npm Vec <
-    DeclaredPackage > => Some, with_apt apt Vec < DeclaredPackage > => Some,
+    EnvironmentDeclared;
+    with_pip pip Vec<DeclaredPackage> => Some;
+    with_npm npm Vec<DeclaredPackage> => Some;
+    with_apt apt Vec<DeclaredPackage> => Some;
 }
 
 wire::object! {
-    EnvironmentFileEntry required path "path", required dir "dir", optional bytes
-    "bytes", optional mtime "mtime",
+    EnvironmentFileEntry;
+    required path "path";
+    required dir "dir";
+    optional bytes "bytes";
+    optional mtime "mtime";
 }
 
 wire::setters! {
-    EnvironmentFileEntry with_bytes bytes u64 => Some, with_mtime mtime i64 => Some,
+    EnvironmentFileEntry;
+    with_bytes bytes u64 => Some;
+    with_mtime mtime i64 => Some;
 }
 
 wire::object! {
-    EnvironmentFileList required entries "entries", optional count "count", optional
-    bytes "bytes",
+    EnvironmentFileList;
+    required entries "entries";
+    optional count "count";
+    optional bytes "bytes";
 }
 
 wire::setters! {
-    EnvironmentFileList with_count count i64 => Some, with_bytes bytes i64 => Some,
+    EnvironmentFileList;
+    with_count count i64 => Some;
+    with_bytes bytes i64 => Some;
 }
 
 wire::object! {
-    EnvironmentFiles optional count "count", optional bytes "bytes",
+    EnvironmentFiles;
+    optional count "count";
+    optional bytes "bytes";
 }
 
 wire::setters! {
-    EnvironmentFiles with_count count u64 => Some, with_bytes bytes u64 => Some,
+    EnvironmentFiles;
+    with_count count u64 => Some;
+    with_bytes bytes u64 => Some;
 }
 
 wire::object! {
-    EnvironmentImport optional git "git", optional replace "replace",
+    EnvironmentImport;
+    optional git "git";
+    optional replace "replace";
 }
 
 wire::setters! {
-    EnvironmentImport with_git git EnvironmentImportGit => Some, with_replace replace
-    bool => Some,
+    EnvironmentImport;
+    with_git git EnvironmentImportGit => Some;
+    with_replace replace bool => Some;
 }
 
 wire::object! {
-    EnvironmentImportGit required url "url", optional r#ref "ref",
+    EnvironmentImportGit;
+    required url "url";
+    optional r#ref "ref";
 }
 
 wire::setters! {
-    EnvironmentImportGit with_ref r#ref impl Into < String > => Some,
+    EnvironmentImportGit;
+    with_ref r#ref impl Into<String> => Some;
 }
 
 wire::object! {
-    EnvironmentImportResult optional written "written", optional skipped "skipped",
-    optional count "count", optional bytes "bytes",
+    EnvironmentImportResult;
+    optional written "written";
+    optional skipped "skipped";
+    optional count "count";
+    optional bytes "bytes";
 }
 
 wire::setters! {
-    EnvironmentImportResult with_written written i64 => Some, with_skipped skipped i64 =>
-    Some, with_count count i64 => Some, with_bytes bytes i64 => Some,
+    EnvironmentImportResult;
+    with_written written i64 => Some;
+    with_skipped skipped i64 => Some;
+    with_count count i64 => Some;
+    with_bytes bytes i64 => Some;
 }
 
 wire::object! {
-    EnvironmentList required environments "environments",
+    EnvironmentList;
+    required environments "environments";
 }
 
 wire::object! {
-    EnvironmentPackage required manager "manager", required name "name", optional version
-    "version",
+    EnvironmentPackage;
+    required manager "manager";
+    required name "name";
+    optional version "version";
 }
 
 wire::setters! {
-    EnvironmentPackage with_version version impl Into < String > => Some,
+    EnvironmentPackage;
+    with_version version impl Into<String> => Some;
 }
 
 wire::object! {
-    EnvironmentPackageCheck optional object "object", required manager "manager",
-    required name "name", required spec "spec", required exists "exists", optional latest
-    "latest", optional version "version", optional error "error",
+    EnvironmentPackageCheck;
+    optional object "object";
+    required manager "manager";
+    required name "name";
+    required spec "spec";
+    required exists "exists";
+    optional latest "latest";
+    optional version "version";
+    optional error "error";
 }
 
 wire::setters! {
-    EnvironmentPackageCheck with_object object impl Into < String > => Some, with_latest
-    latest impl Into < String > => Some, with_version version impl Into < String > =>
-    Some, with_error error impl Into < String > => Some,
+    EnvironmentPackageCheck;
+    with_object object impl Into<String> => Some;
+    with_latest latest impl Into<String> => Some;
+    with_version version impl Into<String> => Some;
+    with_error error impl Into<String> => Some;
 }
 
 wire::text_enum! {
-    EnvironmentPackageCheckManager Pip "pip", Npm "npm", Apt "apt",
+    EnvironmentPackageCheckManager;
+    Pip "pip";
+    Npm "npm";
+    Apt "apt";
 }
 
 wire::object! {
-    EnvironmentRuntime optional python "python",
+    EnvironmentRuntime;
+    optional python "python";
 }
 
 wire::setters! {
-    EnvironmentRuntime with_python python impl Into < String > => Some,
+    EnvironmentRuntime;
+    with_python python impl Into<String> => Some;
 }
 
 wire::object! {
-    EnvironmentRuntimes optional python "python", optional node "node", optional os "os",
-    optional apt "apt",
+    EnvironmentRuntimes;
+    optional python "python";
+    optional node "node";
+    optional os "os";
+    optional apt "apt";
 }
 
 wire::setters! {
-    EnvironmentRuntimes with_python python Vec < String > => Some, with_node node Vec <
-    String > => Some, with_os os EnvironmentRuntimesOs => Some, with_apt apt bool =>
-    Some,
+    EnvironmentRuntimes;
+    with_python python Vec<String> => Some;
+    with_node node Vec<String> => Some;
+    with_os os EnvironmentRuntimesOs => Some;
+    with_apt apt bool => Some;
 }
 
 wire::object! {
-    EnvironmentRuntimesOs optional name "name", optional version "version",
+    EnvironmentRuntimesOs;
+    optional name "name";
+    optional version "version";
 }
 
 wire::setters! {
-    EnvironmentRuntimesOs with_name name impl Into < String > => Some, with_version
-    version impl Into < String > => Some,
+    EnvironmentRuntimesOs;
+    with_name name impl Into<String> => Some;
+    with_version version impl Into<String> => Some;
 }
 
 wire::text_enum! {
-    EnvironmentStatus Empty "empty", Building "building", Ready "ready", Failed "failed",
+    EnvironmentStatus;
+    Empty "empty";
+    Building "building";
+    Ready "ready";
+    Failed "failed";
 }
 
 wire::object! {
-    EnvironmentVersion required version "version", required status "status", field
-    started_at "started_at", field finished_at "finished_at", optional error "error",
-    optional files "files", optional bytes "bytes", optional packages "packages",
+    EnvironmentVersion;
+    required version "version";
+    required status "status";
+    field started_at "started_at";
+    field finished_at "finished_at";
+    optional error "error";
+    optional files "files";
+    optional bytes "bytes";
+    optional packages "packages";
 }
 
 wire::setters! {
-    EnvironmentVersion with_started_at started_at i64 => Field::Value, with_finished_at
-    finished_at i64 => Field::Value, with_error error impl Into < String > => Some,
-    with_files files i64 => Some, with_bytes bytes i64 => Some, with_packages packages
-    i64 => Some,
+    EnvironmentVersion;
+    with_started_at started_at i64 => Field::Value;
+    with_finished_at finished_at i64 => Field::Value;
+    with_error error impl Into<String> => Some;
+    with_files files i64 => Some;
+    with_bytes bytes i64 => Some;
+    with_packages packages i64 => Some;
 }
 
 wire::text_enum! {
-    EnvironmentVersionStatus Building "building", Ready "ready", Failed "failed",
-    UnknownValue "unknown",
+    EnvironmentVersionStatus;
+    Building "building";
+    Ready "ready";
+    Failed "failed";
+    UnknownValue "unknown";
 }

@@ -6,18 +6,32 @@ use super::support::Field;
 use super::types::{Memory, MemoryChildren, MemoryRecords};
 
 wire::object! {
-    Memory required id "id", optional object "object", required name "name", optional
-    description "description", field parent_id "parent_id", optional ancestors
-    "ancestors", optional restricted "restricted", optional provider "provider", required
-    privileges "privileges", optional records "records", optional children "children",
-    optional created_at "createdAt", optional updated_at "updatedAt",
+    Memory;
+    required id "id";
+    optional object "object";
+    required name "name";
+    optional description "description";
+    field parent_id "parent_id";
+    optional ancestors "ancestors";
+    optional restricted "restricted";
+    optional provider "provider";
+    required privileges "privileges";
+    optional records "records";
+    optional children "children";
+    optional created_at "createdAt";
+    optional updated_at "updatedAt";
 }
 
 wire::setters! {
-    Memory with_object object impl Into < String > => Some, with_description description
-    impl Into < String > => Some, with_parent_id parent_id impl Into < String > =>
-    Field::Value, with_ancestors ancestors Vec < String > => Some, with_restricted
-    restricted bool => Some, with_provider provider impl Into < String > => Some,
-    with_records records MemoryRecords => Some, with_children children MemoryChildren =>
-    Some, with_created_at created_at i64 => Some, with_updated_at updated_at i64 => Some,
+    Memory;
+    with_object object impl Into<String> => Some;
+    with_description description impl Into<String> => Some;
+    with_parent_id parent_id impl Into<String> => Field::Value;
+    with_ancestors ancestors Vec<String> => Some;
+    with_restricted restricted bool => Some;
+    with_provider provider impl Into<String> => Some;
+    with_records records MemoryRecords => Some;
+    with_children children MemoryChildren => Some;
+    with_created_at created_at i64 => Some;
+    with_updated_at updated_at i64 => Some;
 }

@@ -11,111 +11,169 @@ use super::types::{
 };
 
 wire::object! {
-    MemoryRecord required id "id", optional object "object", required memory_id
-    "memory_id", required r#type "type", optional title "title", optional content
-    "content", optional attributes "attributes", optional version "version", optional
-    status "status", field supersedes "supersedes", optional time "time", optional
-    written_by "written_by", optional references "references", optional follows
-    "follows", required trust "trust", optional closed "closed", optional conflicts
-    "conflicts",
+    MemoryRecord;
+    required id "id";
+    optional object "object";
+    required memory_id "memory_id";
+    required r#type "type";
+    optional title "title";
+    optional content "content";
+    optional attributes "attributes";
+    optional version "version";
+    optional status "status";
+    field supersedes "supersedes";
+    optional time "time";
+    optional written_by "written_by";
+    optional references "references";
+    optional follows "follows";
+    required trust "trust";
+    optional closed "closed";
+    optional conflicts "conflicts";
 }
 
 wire::setters! {
-    MemoryRecord with_object object impl Into < String > => Some, with_title title impl
-    Into < String > => Some, with_content content Vec < MemoryContentPart > => Some,
-    with_attributes attributes Extra => Some, with_version version i64 => Some,
-    with_status status MemoryRecordStatus => Some, with_supersedes supersedes i64 =>
-    Field::Value, with_time time MemoryRecordTime => Some, with_written_by written_by
-    MemoryWriter => Some, with_references references Vec < MemoryReference > => Some,
-    with_follows follows MemoryRecordFollows => Some, with_closed closed Vec < String >
-    => Some, with_conflicts conflicts Vec < String > => Some,
+    MemoryRecord;
+    with_object object impl Into<String> => Some;
+    with_title title impl Into<String> => Some;
+    with_content content Vec<MemoryContentPart> => Some;
+    with_attributes attributes Extra => Some;
+    with_version version i64 => Some;
+    with_status status MemoryRecordStatus => Some;
+    with_supersedes supersedes i64 => Field::Value;
+    with_time time MemoryRecordTime => Some;
+    with_written_by written_by MemoryWriter => Some;
+    with_references references Vec<MemoryReference> => Some;
+    with_follows follows MemoryRecordFollows => Some;
+    with_closed closed Vec<String> => Some;
+    with_conflicts conflicts Vec<String> => Some;
 }
 
 wire::object! {
-    MemoryRecordCreate optional r#type "type", optional content "content", optional
-    attributes "attributes", optional references "references", optional time "time",
-    optional title "title",
+    MemoryRecordCreate;
+    optional r#type "type";
+    optional content "content";
+    optional attributes "attributes";
+    optional references "references";
+    optional time "time";
+    optional title "title";
 }
 
 wire::setters! {
-    MemoryRecordCreate with_type r#type impl Into < String > => Some, with_content
-    content MemoryRecordCreateContent => Some, with_attributes attributes Extra => Some,
-    with_references references Vec < MemoryReference > => Some, with_time time Extra =>
-    Some, with_title title impl Into < String > => Some,
+    MemoryRecordCreate;
+    with_type r#type impl Into<String> => Some;
+    with_content content MemoryRecordCreateContent => Some;
+    with_attributes attributes Extra => Some;
+    with_references references Vec<MemoryReference> => Some;
+    with_time time Extra => Some;
+    with_title title impl Into<String> => Some;
 }
 
 wire::union! {
-    MemoryRecordCreateContent super::shapes::all::OF_MEMORY_RECORD_CREATE_CONTENT, 0 =>
-    String, _ => Array,
+    MemoryRecordCreateContent by super::shapes::all::OF_MEMORY_RECORD_CREATE_CONTENT;
+    0 => String;
+    _ => Array;
 }
 
 wire::from! {
-    MemoryRecordCreateContent Self::String, & str, Self::String, String, Self::Array, Vec
-    < MemoryContentPart >,
+    MemoryRecordCreateContent;
+    &str => Self::String;
+    String => Self::String;
+    Vec<MemoryContentPart> => Self::Array;
 }
 
 wire::object! {
-    MemoryRecordFollows optional kind "kind", optional id "id", optional name "name",
+    MemoryRecordFollows;
+    optional kind "kind";
+    optional id "id";
+    optional name "name";
 }
 
 wire::setters! {
-    MemoryRecordFollows with_kind kind impl Into < String > => Some, with_id id impl Into
-    < String > => Some, with_name name impl Into < String > => Some,
+    MemoryRecordFollows;
+    with_kind kind impl Into<String> => Some;
+    with_id id impl Into<String> => Some;
+    with_name name impl Into<String> => Some;
 }
 
 wire::object! {
-    MemoryRecordList optional data "data", field next "next", optional job "job",
-    optional parent "parent", optional children "children",
+    MemoryRecordList;
+    optional data "data";
+    field next "next";
+    optional job "job";
+    optional parent "parent";
+    optional children "children";
 }
 
 wire::setters! {
-    MemoryRecordList with_data data Vec < MemoryRecord > => Some, with_next next impl
-    Into < String > => Field::Value, with_job job MemoryJob => Some, with_parent parent
-    MemoryNeighbour => Some, with_children children Vec < MemoryNeighbour > => Some,
+    MemoryRecordList;
+    with_data data Vec<MemoryRecord> => Some;
+    with_next next impl Into<String> => Field::Value;
+    with_job job MemoryJob => Some;
+    with_parent parent MemoryNeighbour => Some;
+    with_children children Vec<MemoryNeighbour> => Some;
 }
 
 wire::object! {
-    MemoryRecordRef optional memory_id "memory_id", required record_id "record_id",
+    MemoryRecordRef;
+    optional memory_id "memory_id";
+    required record_id "record_id";
 }
 
 wire::setters! {
-    MemoryRecordRef with_memory_id memory_id impl Into < String > => Some,
+    MemoryRecordRef;
+    with_memory_id memory_id impl Into<String> => Some;
 }
 
 wire::object! {
-    MemoryRecordRevise optional content "content", optional attributes "attributes",
-    optional references "references", optional time "time", optional title "title",
+    MemoryRecordRevise;
+    optional content "content";
+    optional attributes "attributes";
+    optional references "references";
+    optional time "time";
+    optional title "title";
 }
 
 wire::setters! {
-    MemoryRecordRevise with_content content MemoryRecordReviseContent => Some,
-    with_attributes attributes Extra => Some, with_references references Vec <
-    MemoryReference > => Some, with_time time Extra => Some, with_title title impl Into <
-    String > => Some,
+    MemoryRecordRevise;
+    with_content content MemoryRecordReviseContent => Some;
+    with_attributes attributes Extra => Some;
+    with_references references Vec<MemoryReference> => Some;
+    with_time time Extra => Some;
+    with_title title impl Into<String> => Some;
 }
 
 wire::union! {
-    MemoryRecordReviseContent super::shapes::all::OF_MEMORY_RECORD_REVISE_CONTENT, 0 =>
-    String, _ => Array,
+    MemoryRecordReviseContent by super::shapes::all::OF_MEMORY_RECORD_REVISE_CONTENT;
+    0 => String;
+    _ => Array;
 }
 
 wire::from! {
-    MemoryRecordReviseContent Self::String, & str, Self::String, String, Self::Array, Vec
-    < MemoryContentPart >,
+    MemoryRecordReviseContent;
+    &str => Self::String;
+    String => Self::String;
+    Vec<MemoryContentPart> => Self::Array;
 }
 
 wire::text_enum! {
-    MemoryRecordStatus Active "active", Superseded "superseded", Forgotten "forgotten",
+    MemoryRecordStatus;
+    Active "active";
+    Superseded "superseded";
+    Forgotten "forgotten";
 }
 
 wire::object! {
-    MemoryRecordTime field valid_from "valid_from", field valid_to "valid_to", field
-    written_at "written_at", field invalidated_at "invalidated_at",
+    MemoryRecordTime;
+    field valid_from "valid_from";
+    field valid_to "valid_to";
+    field written_at "written_at";
+    field invalidated_at "invalidated_at";
 }
 
 wire::setters! {
-    MemoryRecordTime with_valid_from valid_from impl Into < String > => Field::Value,
-    with_valid_to valid_to impl Into < String > => Field::Value, with_written_at
-    written_at impl Into < String > => Field::Value, with_invalidated_at invalidated_at
-    impl Into < String > => Field::Value,
+    MemoryRecordTime;
+    with_valid_from valid_from impl Into<String> => Field::Value;
+    with_valid_to valid_to impl Into<String> => Field::Value;
+    with_written_at written_at impl Into<String> => Field::Value;
+    with_invalidated_at invalidated_at impl Into<String> => Field::Value;
 }

@@ -64,7 +64,7 @@ macro_rules! settle {
 }
 
 macro_rules! object {
-    ($name:ident $($mode:ident $field:ident $key:literal $(= $absent:expr)?,)*) => {
+    ($name:ident; $($mode:ident $field:ident $key:literal $(= $absent:expr)?;)*) => {
         impl wire::Decode for $name {
             fn entries<'de, E_: wire::Entries<'de>>(mut from: E_) -> wire::Result<Self, E_::Error> {
                 $(let mut $field = wire::None;)*
@@ -89,7 +89,7 @@ macro_rules! object {
 }
 
 macro_rules! setters {
-    ($name:ident $($setter:ident $field:ident $ty:ty => $($wrap:path)?,)*) => {
+    ($name:ident; $($setter:ident $field:ident $ty:ty $(=> $wrap:path)?;)*) => {
         impl $name {$(
             /// Sets the field of this name.
             #[inline]
@@ -102,7 +102,7 @@ macro_rules! setters {
 }
 
 macro_rules! tuple {
-    ($name:ident $($mode:ident $at:tt,)*) => {
+    ($name:ident; $($mode:ident $at:tt;)*) => {
         impl wire::Decode for $name {
             const EXPECTED: &'static str = "an array";
 
@@ -125,7 +125,7 @@ macro_rules! tuple {
 }
 
 macro_rules! text_enum {
-    ($name:ident $($variant:ident $text:literal,)*) => {
+    ($name:ident; $($variant:ident $text:literal;)*) => {
         impl $name {
             /// The value as it is on the wire.
             #[inline]
@@ -191,7 +191,7 @@ macro_rules! display {
 macro_rules! newtype {
     ($name:ident text $inner:ty) => {
         wire::newtype!($name plain $inner);
-        wire::from!($name Self, &str,);
+        wire::from!($name; &str => Self;);
         wire::textual!($name, |this| &this.0);
     };
     ($name:ident scalar $inner:ty) => {
@@ -218,14 +218,14 @@ macro_rules! newtype {
         impl wire::Decode for $name {
             wire::delegate!($inner, Self);
         }
-        wire::from!($name Self, $inner,);
+        wire::from!($name; $inner => Self;);
         wire::deserialize!($name);
         wire::serialize!($name, |this, to| wire::Serialize::serialize(&this.0, to));
     };
 }
 
 macro_rules! from {
-    ($name:ident $($wrap:path, $ty:ty,)*) => {$(
+    ($name:ident; $($ty:ty => $wrap:path;)*) => {$(
         impl wire::From<$ty> for $name {
             #[inline]
             fn from(value: $ty) -> Self {
@@ -236,7 +236,7 @@ macro_rules! from {
 }
 
 macro_rules! union {
-    ($name:ident $choice:path, $($index:pat => $variant:ident,)*) => {
+    ($name:ident by $choice:path; $($index:pat => $variant:ident;)*) => {
         impl wire::Union for $name {
             #[inline]
             fn choice() -> &'static wire::shape::Choice {
@@ -273,7 +273,7 @@ macro_rules! union {
 
 /// `Decode` for types of the user's, through their own `Deserialize`.
 macro_rules! foreign {
-    ($($ty:ty,)*) => {$(
+    ($($ty:ty;)*) => {$(
         impl wire::Decode for $ty {
             fn stream<'de, D_: wire::Deserializer<'de>>(from: D_) -> wire::Result<Self, D_::Error> {
                 wire::Deserialize::deserialize(from)

@@ -38,7 +38,7 @@ pub(super) fn closure(schemas: Table, name: &str, prefix: &str) -> Map<String, V
 
 /// The impls of each enabled feature that reads the schemas.
 macro_rules! with_schemas {
-    ($schemas:path, $($name:ident)*) => {
+    ($schemas:path; $($name:ident;)*) => {
         #[cfg(feature = "schemars")]
         wire::described!($schemas, $($name)*);
         #[cfg(feature = "validate")]

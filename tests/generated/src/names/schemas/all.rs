@@ -26,5 +26,11 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
 ];
 
 wire::with_schemas! {
-    super::SCHEMAS, Client NewDate Option Result String TypeRequest
+    super::SCHEMAS;
+    Client;
+    NewDate;
+    Option;
+    Result;
+    String;
+    TypeRequest;
 }

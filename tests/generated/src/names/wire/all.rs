@@ -5,27 +5,35 @@ use super::support::wire;
 use super::types::{Client, NewDate, Option, Result, String, TypeRequest};
 
 wire::object! {
-    Client optional body "body",
+    Client;
+    optional body "body";
 }
 
 wire::setters! {
-    Client with_body body Result => Some,
+    Client;
+    with_body body Result => Some;
 }
 
 wire::text_enum! {
-    NewDate A "a", B "b",
+    NewDate;
+    A "a";
+    B "b";
 }
 
 wire::object! {
-    Option optional next "next",
+    Option;
+    optional next "next";
 }
 
 wire::setters! {
-    Option with_next next Option => Some,
+    Option;
+    with_next next Option => Some;
 }
 
 wire::text_enum! {
-    Result Ok "Ok", Err "Err",
+    Result;
+    Ok "Ok";
+    Err "Err";
 }
 
 wire::newtype! {
@@ -33,5 +41,7 @@ wire::newtype! {
 }
 
 wire::object! {
-    TypeRequest required extra_ "extra", required parts "parts",
+    TypeRequest;
+    required extra_ "extra";
+    required parts "parts";
 }

@@ -23,5 +23,8 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
 ];
 
 wire::with_schemas! {
-    super::SCHEMAS, Draft Note Problem
+    super::SCHEMAS;
+    Draft;
+    Note;
+    Problem;
 }

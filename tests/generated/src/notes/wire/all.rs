@@ -5,19 +5,27 @@ use super::support::wire;
 use super::types::{Draft, Note, Problem};
 
 wire::object! {
-    Draft required title "title", optional text "text", optional tags "tags",
+    Draft;
+    required title "title";
+    optional text "text";
+    optional tags "tags";
 }
 
 wire::setters! {
-    Draft with_text text impl Into < String > => Some, with_tags tags Vec < String > =>
-    Some,
+    Draft;
+    with_text text impl Into<String> => Some;
+    with_tags tags Vec<String> => Some;
 }
 
 wire::object! {
-    Note required id "id", required title "title", required text "text", required tags
-    "tags",
+    Note;
+    required id "id";
+    required title "title";
+    required text "text";
+    required tags "tags";
 }
 
 wire::object! {
-    Problem required message "message",
+    Problem;
+    required message "message";
 }

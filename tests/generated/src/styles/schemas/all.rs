@@ -32,5 +32,11 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
 ];
 
 wire::with_schemas! {
-    super::SCHEMAS, Colors OthersType Paint Rgb SendAnyRequestMultipart SendPartsRequest
+    super::SCHEMAS;
+    Colors;
+    OthersType;
+    Paint;
+    Rgb;
+    SendAnyRequestMultipart;
+    SendPartsRequest;
 }

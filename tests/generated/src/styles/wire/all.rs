@@ -7,41 +7,61 @@ use super::types::{
 };
 
 wire::newtype! {
-    Colors plain Vec < String >
+    Colors plain Vec<String>
 }
 
 wire::text_enum! {
-    OthersType Matt "matt", Gloss "gloss",
+    OthersType;
+    Matt "matt";
+    Gloss "gloss";
 }
 
 wire::object! {
-    Paint required name "name", optional dry "dry", optional colors "colors", optional
-    mix "mix",
+    Paint;
+    required name "name";
+    optional dry "dry";
+    optional colors "colors";
+    optional mix "mix";
 }
 
 wire::setters! {
-    Paint with_dry dry bool => Some, with_colors colors Colors => Some, with_mix mix Vec
-    < Rgb > => Some,
+    Paint;
+    with_dry dry bool => Some;
+    with_colors colors Colors => Some;
+    with_mix mix Vec<Rgb> => Some;
 }
 
 wire::object! {
-    Rgb required r "R", required g "G", required b "B",
+    Rgb;
+    required r "R";
+    required g "G";
+    required b "B";
 }
 
 wire::object! {
-    SendAnyRequestMultipart optional file "file",
+    SendAnyRequestMultipart;
+    optional file "file";
 }
 
 wire::setters! {
-    SendAnyRequestMultipart with_file file impl Into < String > => Some,
+    SendAnyRequestMultipart;
+    with_file file impl Into<String> => Some;
 }
 
 wire::object! {
-    SendPartsRequest required title "title", optional copies "copies", optional tint
-    "tint", optional colors "colors", required cover "cover", optional pages "pages",
+    SendPartsRequest;
+    required title "title";
+    optional copies "copies";
+    optional tint "tint";
+    optional colors "colors";
+    required cover "cover";
+    optional pages "pages";
 }
 
 wire::setters! {
-    SendPartsRequest with_copies copies i64 => Some, with_tint tint Rgb => Some,
-    with_colors colors Colors => Some, with_pages pages Vec < String > => Some,
+    SendPartsRequest;
+    with_copies copies i64 => Some;
+    with_tint tint Rgb => Some;
+    with_colors colors Colors => Some;
+    with_pages pages Vec<String> => Some;
 }

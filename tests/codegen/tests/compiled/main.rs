@@ -1,0 +1,4 @@
+//! Generated code, compiled and run.
+
+mod cases;
+mod usability;
