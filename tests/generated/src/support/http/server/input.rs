@@ -85,7 +85,7 @@ impl Input {
         let chunks = mem::take(&mut self.body)
             .into_data_stream()
             .map(move |chunk| {
-                let chunk = chunk.map_err(|cause| BodyError::Transport(cause.into_inner()))?;
+                let chunk = chunk.map_err(|cause| BodyError::from(cause.into_inner()))?;
                 total += chunk.len() as u64;
                 if total > limit {
                     Err(BodyError::TooLarge { limit })
