@@ -8,7 +8,8 @@ use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::http::header::STRICT_TRANSPORT_SECURITY;
 use axum::middleware::{Next, from_fn};
-use futures_util::{StreamExt, stream};
+use futures_util::stream;
+use http_body_util::{BodyExt, StreamBody};
 use specloom_generated::support::http::BodyError;
 
 use crate::config::{Config, seconds};
@@ -35,22 +36,17 @@ fn impatient(body: Body, patience: Duration) -> Body {
     if body.is_end_stream() {
         return body;
     }
-    Body::from_stream(stream::try_unfold(
-        body.into_data_stream(),
-        move |mut pieces| async move {
-            let paused = |_| {
-                BodyError::Invalid(format!(
-                    "the body paused beyond the limit of {} s",
-                    patience.as_secs()
-                ))
-            };
-            let piece = tokio::time::timeout(patience, pieces.next())
-                .await
-                .map_err(paused)?;
-            let piece = piece
-                .transpose()
-                .map_err(|cause| BodyError::Transport(cause.into()))?;
-            Ok::<_, BodyError>(piece.map(|piece| (piece, pieces)))
-        },
-    ))
+    let frames = stream::try_unfold(body, move |mut body| async move {
+        let seconds = patience.as_secs();
+        let paused =
+            |_| BodyError::Invalid(format!("the body paused beyond the limit of {seconds} s"));
+        let frame = tokio::time::timeout(patience, body.frame())
+            .await
+            .map_err(paused)?;
+        let frame = frame
+            .transpose()
+            .map_err(|cause| BodyError::Transport(cause.into()))?;
+        Ok::<_, BodyError>(frame.map(|frame| (frame, body)))
+    });
+    Body::new(StreamBody::new(frames))
 }

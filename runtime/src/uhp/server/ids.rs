@@ -14,6 +14,7 @@ pub fn harness(id: &str) -> String {
 /// The config id inside a harness's wire id.
 pub fn parse_harness(id: &str) -> Result<&str, ApiError> {
     id.strip_prefix("chrn_")
+        .filter(|id| !id.contains('\0'))
         .ok_or_else(|| not_found(Missing::Harness))
 }
 

@@ -161,7 +161,11 @@ impl Face {
         if items.iter().all(|item| item.get("answer").is_none()) {
             return Ok(false);
         }
-        let asker = self.engine.task(caller, previous).await?;
+        let asker = match self.engine.task(caller, previous).await {
+            // A task that was not stored can still be answered.
+            Err(EngineError::NotFound(_)) => return Ok(true),
+            asker => asker?,
+        };
         Ok(match asker.ending.as_ref().map(|ending| &ending.verdict) {
             Some(Ok(Outcome::InputRequired(question))) => question.kind == QuestionKind::Secret,
             // It may be about to end on one.

@@ -8,7 +8,7 @@ use super::framer::Framer;
 use super::output::{Output, Target};
 use super::{ids, response};
 use crate::driver::Event;
-use crate::engine::{Engine, EngineError, Feed, Log};
+use crate::engine::{Engine, EngineError, Feed, Log, Missing};
 use crate::uhp::EventKind;
 
 /// Whole events, or the failure that breaks the connection so that the client resumes.
@@ -30,20 +30,24 @@ pub(super) fn harness(engine: Engine, feed: Feed) -> impl Stream<Item = Frames> 
     stream::unfold(
         (engine, logs, SelectAll::new()),
         async |(engine, mut logs, mut tasks)| {
-            let frames = loop {
-                tokio::select! {
-                    Some(frames) = tasks.next() => break frames,
+            loop {
+                let frames = tokio::select! {
+                    Some(frames) = tasks.next() => frames,
                     Some(log) = logs.next() => match log {
                         Ok(log) => {
                             let framer = Framer::shared(ids::response(log.task().id));
                             tasks.push(follow(engine.clone(), log, framer).boxed());
+                            continue;
                         }
-                        Err(error) => break Err(error),
+                        Err(error) => Err(error),
                     },
                     else => return None,
+                };
+                // One task's deletion is no reason to stop following the others.
+                if !matches!(frames, Err(EngineError::NotFound(Missing::Task))) {
+                    return Some((frames, (engine, logs, tasks)));
                 }
-            };
-            Some((frames, (engine, logs, tasks)))
+            }
         },
     )
 }

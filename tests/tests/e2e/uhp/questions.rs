@@ -95,6 +95,15 @@ async fn other_input_voids_a_question() {
 }
 
 #[tokio::test]
+async fn unstored_question_can_be_answered() {
+    let server = doer("").await;
+    let alice = server.alice();
+    let input = r#"call ask_user {"kind": "confirm", "prompt": "Sure?"}"#;
+    let asked = alice.run(json!({"input": input, "store": false})).await;
+    assert_eq!(text(&alice.run(answer(&asked, "yes")).await), "heard yes.");
+}
+
+#[tokio::test]
 async fn question_expires() {
     let server = doer("[limits]\nquestion_seconds = 1").await;
     let alice = server.alice();
