@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 use axum::Router;
 use specloom_runtime::auth::Tokens;
 use specloom_runtime::engine::{Engine, Options};
+use specloom_runtime::uhp::memories::{Groups, Memories};
 use specloom_runtime::uhp::server::Uhp;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
@@ -25,6 +26,7 @@ const LAST_REPLIES: Duration = Duration::from_secs(3);
 pub struct Server {
     engine: Engine,
     tokens: Tokens,
+    groups: Groups,
     harnesses: Harnesses,
     tls: watch::Sender<Option<TlsAcceptor>>,
     configured: SocketAddr,
@@ -47,6 +49,8 @@ impl Server {
         let bound = listener.local_addr()?;
         let tls = watch::Sender::new(config.tls.as_ref().map(tls::acceptor).transpose()?);
         let tokens = Tokens::new(config.token_pairs());
+        let groups = Groups::default();
+        groups.replace(config.groups.clone());
 
         let options = Options {
             database_url: config.database_url.clone(),
@@ -60,7 +64,7 @@ impl Server {
             .context("cannot open the store")?;
         let mut harnesses = Harnesses::new(config.open_sandbox()?);
         harnesses.install(&engine, &config.harnesses)?;
-        let router = routes(&config, &engine, &tokens);
+        let router = routes(&config, &engine, &tokens, &groups);
         engine.start();
 
         let closing = CancellationToken::new();
@@ -74,6 +78,7 @@ impl Server {
         Ok(Self {
             engine,
             tokens,
+            groups,
             harnesses,
             tls,
             configured: config.listen,
@@ -100,7 +105,7 @@ impl Server {
         &self.engine
     }
 
-    /// Takes over the tokens, certificate and harnesses of `config`. Running turns carry on.
+    /// Takes over the tokens, groups, certificate and harnesses of `config`. Running turns carry on.
     ///
     /// # Errors
     /// If any of them cannot be used; then nothing has changed.
@@ -112,6 +117,7 @@ impl Server {
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
         self.harnesses.install(&self.engine, &config.harnesses)?;
         self.tokens.replace(config.token_pairs());
+        self.groups.replace(config.groups.clone());
         self.tls.send_replace(tls);
         Ok(())
     }
@@ -136,8 +142,9 @@ impl Drop for Server {
 }
 
 /// Every route. Chapters and faces add their engine hooks here, before the engine starts.
-fn routes(config: &Config, engine: &Engine, tokens: &Tokens) -> Router {
+fn routes(config: &Config, engine: &Engine, tokens: &Tokens, groups: &Groups) -> Router {
     let uhp = Uhp::new(engine.clone(), tokens.clone())
+        .with(Memories::new(engine, groups.clone()))
         .body_limit(config.limits.body_bytes.get())
         .keep_alive(seconds(config.keep_alive_seconds));
     uhp.router()

@@ -1,6 +1,7 @@
 //! Cross-crate tests, test doubles and benchmarks.
 
 pub mod agent;
+pub mod bench_memories;
 pub mod bench_server;
 pub mod harness;
 pub mod model;

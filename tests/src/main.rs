@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use specloom_tests::{agent, bench_server, notes};
+use specloom_tests::{agent, bench_memories, bench_server, notes};
 use tokio::runtime::Runtime;
 
 #[derive(Parser)]
@@ -19,6 +19,8 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         args: Vec<OsString>,
     },
+    /// Measure recall in a small memory and a large one
+    BenchMemories(bench_memories::Args),
     /// Measure the server beside a peer and two floors
     BenchServer(bench_server::Args),
     /// Be a floor of that benchmark
@@ -35,6 +37,7 @@ fn main() -> anyhow::Result<ExitCode> {
                 ["specloom-server".into()].into_iter().chain(args),
             ));
         }
+        Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
         Command::BenchServer(args) => Runtime::new()?.block_on(bench_server::run(args))?,
         Command::ServerFloor(args) => Runtime::new()?.block_on(bench_server::floor::run(args))?,
     }

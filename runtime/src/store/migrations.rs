@@ -11,6 +11,17 @@ use super::{Dialect, StoreError};
 const MIGRATIONS: &[(i64, Option<Dialect>, &str)] = &[
     (1, None, include_str!("../../migrations/0001_engine.sql")),
     (20, None, include_str!("../../migrations/0020_sharing.sql")),
+    (40, None, include_str!("../../migrations/0040_memories.sql")),
+    (
+        41,
+        Some(Dialect::Sqlite),
+        include_str!("../../migrations/0041_memory_search_sqlite.sql"),
+    ),
+    (
+        42,
+        Some(Dialect::Postgres),
+        include_str!("../../migrations/0042_memory_search_postgres.sql"),
+    ),
 ];
 
 pub(super) fn migrator(dialect: Dialect) -> Migrator {

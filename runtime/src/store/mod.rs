@@ -26,6 +26,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use blobs::{Blobs, ByteStream};
 pub use dialect::Dialect;
+pub(crate) use dialect::search::{Match, Query};
 pub use error::StoreError;
 pub use hints::Listener;
 pub use lease::Fence;

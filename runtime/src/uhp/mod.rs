@@ -9,6 +9,8 @@ mod error;
 mod event;
 mod fold;
 #[cfg(feature = "server")]
+pub mod memories;
+#[cfg(feature = "server")]
 pub mod server;
 
 pub use error::{ApiError, ErrorCode};

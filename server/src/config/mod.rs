@@ -5,6 +5,7 @@ mod limits;
 mod load;
 mod reference;
 
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -53,6 +54,11 @@ pub struct Config {
     #[serde(default)]
     #[schemars(!default)]
     pub tokens: Vec<Token>,
+    /// Lists of members by name, to which [memories](memories.md#access) can be granted as
+    /// `group:NAME`. A reload changes them.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub groups: BTreeMap<String, Vec<String>>,
     /// What the server refuses, and how long it waits.
     #[serde(default)]
     #[schemars(!default)]

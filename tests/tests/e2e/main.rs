@@ -3,6 +3,7 @@
 mod acp;
 mod client;
 mod http;
+mod memories;
 mod server;
 mod uhp;
 mod wire;

@@ -1,7 +1,8 @@
-//! The few things that differ between the databases: connecting, locking and notifying.
+//! The few things that differ between the databases: connecting, locking, notifying and searching.
 
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(super) mod search;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
