@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 use axum::Router;
 use specloom_runtime::auth::Tokens;
 use specloom_runtime::engine::{Engine, Options};
+use specloom_runtime::synapse::server::Synapse;
 use specloom_runtime::uhp::memories::{Groups, Memories};
 use specloom_runtime::uhp::server::Uhp;
 use tokio::sync::watch;
@@ -147,6 +148,10 @@ fn routes(config: &Config, engine: &Engine, tokens: &Tokens, groups: &Groups) ->
         .with(Memories::new(engine, groups.clone()))
         .body_limit(config.limits.body_bytes.get())
         .keep_alive(seconds(config.keep_alive_seconds));
+    let synapse = Synapse::new(engine.clone(), tokens.clone(), config.callbacks.options())
+        .with_body_limit(config.limits.body_bytes.get())
+        .with_keep_alive(seconds(config.keep_alive_seconds));
     uhp.router()
+        .merge(synapse.router())
         .merge(observe::routes(engine.clone(), tokens.clone()))
 }

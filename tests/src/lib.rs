@@ -8,7 +8,12 @@ pub mod model;
 pub mod notes;
 pub mod stage;
 mod steps;
+pub mod synapse;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/clients-and-servers.md")]
 mod clients_and_servers {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/synapse.md")]
+mod synapse_page {}

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use specloom_tests::{agent, bench_memories, bench_server, notes};
+use specloom_tests::{agent, bench_memories, bench_server, notes, synapse};
 use tokio::runtime::Runtime;
 
 #[derive(Parser)]
@@ -21,6 +21,9 @@ enum Command {
     },
     /// Measure recall in a small memory and a large one
     BenchMemories(bench_memories::Args),
+    /// Measure Synapse, or check it on two nodes
+    #[command(subcommand)]
+    Synapse(synapse::Command),
     /// Measure the server beside a peer and two floors
     BenchServer(bench_server::Args),
     /// Be a floor of that benchmark
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<ExitCode> {
             ));
         }
         Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
+        Command::Synapse(command) => Runtime::new()?.block_on(synapse::run(command))?,
         Command::BenchServer(args) => Runtime::new()?.block_on(bench_server::run(args))?,
         Command::ServerFloor(args) => Runtime::new()?.block_on(bench_server::floor::run(args))?,
     }

@@ -10,6 +10,11 @@ use super::{Dialect, StoreError};
 /// Number, the one database that it is for if not both, and text.
 const MIGRATIONS: &[(i64, Option<Dialect>, &str)] = &[
     (1, None, include_str!("../../migrations/0001_engine.sql")),
+    (
+        10,
+        None,
+        include_str!("../../migrations/0010_callbacks.sql"),
+    ),
     (20, None, include_str!("../../migrations/0020_sharing.sql")),
     (40, None, include_str!("../../migrations/0040_memories.sql")),
     (

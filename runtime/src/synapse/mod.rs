@@ -4,8 +4,14 @@
 //! what an event's data holds, how statuses move and how a stream is verified.
 
 mod callback;
+#[cfg(feature = "client")]
+pub mod client;
 mod error;
 mod event;
+#[cfg(any(feature = "client", feature = "server"))]
+mod secret;
+#[cfg(feature = "server")]
+pub mod server;
 mod status;
 mod stream;
 mod transport;
@@ -13,6 +19,8 @@ mod transport;
 pub use callback::{Callback, EVENT_HEADER, TASK_HEADER};
 pub use error::Code;
 pub use event::EventData;
+#[cfg(any(feature = "client", feature = "server"))]
+pub use secret::{BadSecret, Secret};
 pub use specloom_generated::synapse as wire;
 pub use status::Lifecycle;
 pub use stream::{StreamError, Verifier};

@@ -14,10 +14,10 @@ pub(super) struct Fault {
 }
 
 #[derive(Default)]
-struct Faults(Vec<Fault>);
+pub(super) struct Faults(Vec<Fault>);
 
 impl Faults {
-    fn add(&mut self, key: impl Into<String>, message: impl Into<String>) {
+    pub fn add(&mut self, key: impl Into<String>, message: impl Into<String>) {
         self.0.push(Fault {
             key: key.into(),
             message: message.into(),
@@ -30,6 +30,7 @@ pub(super) fn faults(config: &mut Config, sandbox: &Sandbox) -> Vec<Fault> {
     let mut faults = Faults::default();
     transport(config, &mut faults);
     tokens(config, &mut faults);
+    config.callbacks.check(&mut faults);
     harnesses(config, sandbox, &mut faults);
     faults.0
 }

@@ -1,5 +1,6 @@
 //! The configuration file. Its doc comments are the source of the reference page.
 
+mod callbacks;
 mod check;
 mod limits;
 mod load;
@@ -17,6 +18,7 @@ use specloom_drivers::sandbox::{Sandbox, SandboxConfig};
 use specloom_runtime::uhp::server::Uhp;
 
 pub use crate::harnesses::Kind;
+pub use callbacks::Callbacks;
 pub use limits::Limits;
 pub use load::ConfigError;
 pub use reference::{reference, schema};
@@ -63,6 +65,10 @@ pub struct Config {
     #[serde(default)]
     #[schemars(!default)]
     pub limits: Limits,
+    /// How callbacks are sent, for Synapse's tasks and UHP's responses.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub callbacks: Callbacks,
     /// What agents may reach from their sandbox.
     #[serde(default)]
     #[schemars(!default)]

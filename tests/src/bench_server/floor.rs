@@ -68,7 +68,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 /// Starts a floor as a process, and gives its URL.
-pub(super) async fn start(flag: &str, file: &Path) -> anyhow::Result<(Child, String)> {
+pub(crate) async fn start(flag: &str, file: &Path) -> anyhow::Result<(Child, String)> {
     let mut command = Command::new(program());
     command
         .args(["server-floor", flag])

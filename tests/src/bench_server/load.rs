@@ -10,9 +10,10 @@ use tokio::process::Command;
 const ROUNDS: usize = 3;
 
 /// One request, to be repeated.
-pub(super) struct Load {
+pub(crate) struct Load {
     url: String,
     body: Option<String>,
+    headers: Vec<String>,
 }
 
 impl Load {
@@ -20,6 +21,7 @@ impl Load {
         Self {
             url: format!("{base}{path}"),
             body: None,
+            headers: Vec::new(),
         }
     }
 
@@ -31,6 +33,11 @@ impl Load {
         }
     }
 
+    pub fn with_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push(format!("{name}: {value}"));
+        self
+    }
+
     /// Requests a second, over two seconds. Any refusal is an error.
     async fn rate(&self) -> anyhow::Result<f64> {
         let mut script = tempfile::NamedTempFile::new()?;
@@ -38,6 +45,7 @@ impl Load {
             writeln!(script, "wrk.method, wrk.body = 'POST', [==[{body}]==]")?;
         }
         let mut wrk = Command::new("wrk");
+        wrk.args(self.headers.iter().flat_map(|header| ["-H", header]));
         wrk.args([
             "-t1",
             "-d2s",
@@ -66,7 +74,7 @@ impl Load {
 }
 
 /// The median rate of each load. They take turns, so that noise falls on all alike.
-pub(super) async fn compare<const N: usize>(loads: [Load; N]) -> anyhow::Result<[f64; N]> {
+pub(crate) async fn compare<const N: usize>(loads: [Load; N]) -> anyhow::Result<[f64; N]> {
     let mut rates = [[0.0; ROUNDS]; N];
     for round in 0..ROUNDS {
         for (load, rates) in loads.iter().zip(&mut rates) {
@@ -76,16 +84,22 @@ pub(super) async fn compare<const N: usize>(loads: [Load; N]) -> anyhow::Result<
     Ok(rates.map(|mut rates| median(&mut rates)))
 }
 
-pub(super) fn median(values: &mut [f64]) -> f64 {
+pub(crate) fn median(values: &mut [f64]) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
 pub(super) fn resident_mib(pid: impl Display) -> anyhow::Result<f64> {
-    Ok(number_after(
-        &std::fs::read_to_string(format!("/proc/{pid}/status"))?,
-        "VmRSS:",
-    )? / 1024.0)
+    status_mib(pid, "VmRSS:")
+}
+
+pub(crate) fn peak_mib(pid: impl Display) -> anyhow::Result<f64> {
+    status_mib(pid, "VmHWM:")
+}
+
+fn status_mib(pid: impl Display, label: &str) -> anyhow::Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
+    Ok(number_after(&status, label)? / 1024.0)
 }
 
 fn number_after(text: &str, label: &str) -> anyhow::Result<f64> {

@@ -1,7 +1,7 @@
 //! Measures the server, with durability on, beside a peer and two floors.
 
 pub mod floor;
-mod load;
+pub(crate) mod load;
 mod scale;
 mod streams;
 
@@ -44,7 +44,7 @@ enum Part {
 
 /// Prints a Markdown table of the figures.
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    println!("| Measure | specloom | Beside | Ratio | Target |\n|---|---|---|---|---|");
+    heading();
     let all = <Part as clap::ValueEnum>::value_variants().iter();
     for part in all.filter(|part| args.parts.is_empty() || args.parts.contains(part)) {
         match part {
@@ -58,14 +58,18 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn report(measure: &str, ours: f64, (name, theirs): (&str, f64), target: &str) {
+pub(crate) fn heading() {
+    println!("| Measure | specloom | Beside | Ratio | Target |\n|---|---|---|---|---|");
+}
+
+pub(crate) fn report(measure: &str, ours: f64, (name, theirs): (&str, f64), target: &str) {
     println!(
         "| {measure} | {ours:.0} | {name}: {theirs:.0} | {:.2} | {target} |",
         ours / theirs
     );
 }
 
-fn database(server: &TestServer) -> PathBuf {
+pub(crate) fn database(server: &TestServer) -> PathBuf {
     server.folder().join("data/specloom.db")
 }
 

@@ -5,5 +5,6 @@ mod client;
 mod http;
 mod memories;
 mod server;
+mod synapse;
 mod uhp;
 mod wire;

@@ -1,6 +1,9 @@
 //! Events on their way to the log: counted against the budget and cleaned of secrets.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -43,6 +46,9 @@ pub(super) struct Buffer {
     pub(super) verdict: Option<Result<Outcome, Failure>>,
     closed: bool,
     budget: Budget,
+    /// The least time between two announcements of progress, if any are wanted.
+    pub(super) pace: Option<Duration>,
+    announced: Option<Instant>,
     open_calls: HashSet<String>,
     secrets: Secrets,
     held: Vec<(Strand, Held)>,
@@ -59,6 +65,8 @@ impl Buffer {
             verdict: None,
             closed: false,
             budget,
+            pace: Some(Duration::ZERO),
+            announced: None,
             open_calls: HashSet::new(),
             secrets: Secrets::default(),
             held: Vec::new(),
@@ -66,9 +74,12 @@ impl Buffer {
     }
 
     /// Takes `event`, or names the budget that it would overrun and takes nothing more.
-    pub(super) fn push(&mut self, event: Event) -> Option<Shortfall> {
+    pub(super) fn push(&mut self, mut event: Event) -> Option<Shortfall> {
         if self.closed {
             return None;
+        }
+        if let Event::Progress(progress) = &mut event {
+            progress.announce = progress.announce && self.may_announce();
         }
         let overrun = self.spend(&event).err();
         match overrun {
@@ -113,6 +124,15 @@ impl Buffer {
             Ok(_) => {}
         }
         verdict
+    }
+
+    fn may_announce(&mut self) -> bool {
+        let has_passed = |pace| self.announced.is_none_or(|last| last.elapsed() >= pace);
+        let due = self.pace.is_some_and(has_passed);
+        if due {
+            self.announced = Some(Instant::now());
+        }
+        due
     }
 
     fn spend(&mut self, event: &Event) -> Result<(), Shortfall> {

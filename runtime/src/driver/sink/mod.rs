@@ -2,7 +2,10 @@
 
 mod buffer;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use serde_json::Value;
@@ -62,6 +65,12 @@ impl Sink {
             ..progress
         }))
         .await;
+    }
+
+    /// Announces progress at most once in each `interval` from now on, or never. The task's
+    /// status shows every report all the same.
+    pub fn pace_progress(&self, interval: Option<Duration>) {
+        self.buffer().pace = interval;
     }
 
     /// Adds a line for whoever follows the task.
