@@ -9,6 +9,7 @@ use specloom::{Generator, Package};
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-changed=cases\ncargo::rerun-if-changed=specs");
+    println!("cargo::rerun-if-changed=../../docs/pets.yaml");
 
     let mut cases = Vec::new();
     for folder in fs::read_dir("cases")? {
@@ -49,6 +50,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .module(true)
         .generate()?
         .write(out.join("timed"))?;
+    Generator::new("../../docs/pets.yaml")
+        .module(true)
+        .generate()?
+        .write(out.join("pets"))?;
     Generator::from_config("specs/specloom.toml")?
         .generate()?
         .write(out.join("shop"))?;

@@ -10,6 +10,7 @@ mod python;
 mod regen;
 mod serve;
 mod synapse;
+mod upstream;
 
 use clap::Parser;
 
@@ -18,6 +19,8 @@ use clap::Parser;
 enum Chore {
     /// Write every generated file from its spec, or check that none has drifted
     Regen(regen::Args),
+    /// Check that upstream's own UHP files give the same code, apart from comments
+    Upstream(upstream::Args),
     /// Generate, compile and exercise every document of a corpus
     Corpus(programs::Corpus),
     /// Run a benchmark in a release build
@@ -41,6 +44,7 @@ enum Chore {
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Regen(args) => regen::run(&args),
+        Chore::Upstream(args) => upstream::run(&args),
         Chore::Corpus(args) => programs::corpus(&args),
         Chore::Bench(args) => programs::bench(&args),
         Chore::Conformance(args) => conformance::run(&args),

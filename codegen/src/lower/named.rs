@@ -42,25 +42,26 @@ impl<'a> Lowerer<'a, '_> {
         listed
             .iter()
             .for_each(|(node, name)| self.add_name(node.clone(), name, true));
+        let mut replaced = HashSet::new();
         for (node, name) in &listed {
             // `Pet: {$ref: pet.yaml}` names what it leads to; it is not a second type.
-            let Some(target) = self
-                .target(node.value)
-                .filter(|target| target.id() != node.id() && self.is_mere_reference(node))
-            else {
-                continue;
-            };
-            if self
-                .named
-                .get(&target.id())
-                .is_none_or(|other| other.name == *name)
-                && self.named.contains_key(&node.id())
+            let mut holder = node.clone();
+            while let Some(target) = self.target(holder.value)
+                && self.is_mere_reference(&holder)
+                && self.named.contains_key(&holder.id())
+                && !replaced.contains(&target.id())
+                && target.id() != holder.id()
+                && self
+                    .named
+                    .get(&target.id())
+                    .is_none_or(|other| other.name == *name)
             {
-                self.named.swap_remove(&node.id());
-                self.add_name(target, name, true);
+                replaced.insert(holder.id());
+                self.named.swap_remove(&holder.id());
+                self.add_name(target.clone(), name, true);
+                holder = target;
             }
         }
-        let replaced: HashSet<_> = listed.iter().map(|(node, _)| node.id()).collect();
         for pointer in &self.bundle.targets {
             if let Some(node) = self
                 .node(pointer)

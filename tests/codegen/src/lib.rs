@@ -7,6 +7,18 @@ pub mod cases {
     include!(concat!(env!("OUT_DIR"), "/cases/src/mod.rs"));
 }
 
+/// The manual's example.
+pub mod pets {
+    include!(concat!(env!("OUT_DIR"), "/pets/mod.rs"));
+}
+
+/// The Rust blocks of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/generating.md")]
+#[doc = include_str!("../../../docs/mapping.md")]
+mod manual {}
+
 /// `specs/shop.yaml`, with the options of `specs/specloom.toml`.
 pub mod shop {
     include!(concat!(env!("OUT_DIR"), "/shop/mod.rs"));

@@ -1,0 +1,126 @@
+//! What is emitted: names, definitions and documentation.
+
+use crate::project::{Project, openapi};
+
+fn types(schemas: &str) -> String {
+    Project::new(&[("api.yaml", &openapi(schemas))]).types("api.yaml")
+}
+
+#[test]
+fn presence() {
+    insta::assert_snapshot!(types(
+        "
+Pet:
+  description: An animal.
+  required: [id, owner, serial]
+  properties:
+    id: {type: integer, minimum: 0}
+    owner: {type: [string, 'null']}
+    serial: {type: string, readOnly: true}
+    weight: {type: [number, 'null'], description: In grams.}
+    tame: {type: boolean, default: true, deprecated: true}
+  additionalProperties: {type: number, format: double}"
+    ));
+}
+
+#[test]
+fn unions() {
+    insta::assert_snapshot!(types(
+        "
+Shape:
+  oneOf:
+    - {required: [kind], properties: {kind: {const: dot}}}
+    - {required: [kind, size], properties: {kind: {const: square}, size: {type: [integer, string]}}}
+Colour:
+  anyOf: [{const: red, description: Warm.}, {enum: [blue]}, {type: string}]"
+    ));
+}
+
+#[test]
+fn markdown_stays_text() {
+    insta::assert_snapshot!(types(
+        r#"
+A:
+  type: boolean
+  description: "See [the docs](https://example.com/a), [B], <b> and http://example.com/c.\n\n1. one\n   - two\n\n         code();\n\n```rust\npanic!();\n```\n\\-     x */""#
+    ));
+}
+
+#[test]
+fn names_do_not_depend_on_order_or_on_unrelated_schemas() {
+    let schemas = [
+        "pet-tag: {type: string}",
+        "pet_tag: {type: integer}",
+        "Pet: {properties: {tag: {enum: [a, b]}}}",
+    ];
+    let declarations = |text: String| {
+        text.lines()
+            .filter(|line| line.starts_with("pub ") && !line.contains("Other"))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
+    let forward = declarations(types(&schemas.join("\n")));
+    assert_eq!(
+        forward,
+        [
+            "pub struct Pet {",
+            "pub struct PetTag(pub String);",
+            "pub enum PetTagEnum {",
+            "pub struct PetTagInteger(pub i64);"
+        ]
+    );
+    assert_eq!(
+        declarations(types(&format!(
+            "Other: {{type: string}}\n{}\n{}\n{}",
+            schemas[2], schemas[1], schemas[0]
+        ))),
+        forward
+    );
+}
+
+#[test]
+fn no_name_leads_out_of_the_folder() {
+    let fields: String = (0..200).map(|index| format!("f{index}: {{}}, ")).collect();
+    let schemas = ["../../up", "/etc/abs", "con", "mod"]
+        .map(|name| format!("'{name}': {{properties: {{{fields}}}}}"));
+    let project = Project::new(&[("api.yaml", &openapi(&schemas.join("\n")))]);
+    let output = specloom::Generator::new(project.path("api.yaml"))
+        .generate()
+        .unwrap();
+    let files: Vec<_> = output
+        .files
+        .0
+        .keys()
+        .filter_map(|path| path.strip_prefix("src/types/"))
+        .collect();
+    assert_eq!(
+        files,
+        ["con_.rs", "etc_abs.rs", "mod.rs", "mod_.rs", "up.rs"]
+    );
+}
+
+#[test]
+fn selection_brings_what_it_needs_and_no_more() {
+    let paths = "paths:
+  /a:
+    get:
+      tags: [first]
+      responses: {200: {content: {application/json: {schema: {properties: {a: {$ref: '#/components/schemas/A'}}}}}}}
+";
+    let project = Project::new(&[(
+        "api.yaml",
+        &(openapi("A: {type: string}\nB: {items: {$ref: '~/C'}}\nC: {type: string}") + paths),
+    )]);
+    let names = |selection: &str| {
+        let types = project.types(&format!("api.yaml {selection}"));
+        types
+            .lines()
+            .filter_map(|line| line.strip_prefix("pub struct ")?.split([' ', '(']).next())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!(names(""), "A B C GetAResponse");
+    assert_eq!(names("--only B"), "B C");
+    assert_eq!(names("--tag first"), "A GetAResponse");
+    assert_eq!(names("--operation GetA --only C"), "A C GetAResponse");
+}
