@@ -7,11 +7,12 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{self, ConfigError};
-use crate::serve;
+use crate::{serve, setup};
 
 const EXAMPLES: &str = "\
 Examples:
   specloom-server serve                        Try it: one scripted harness, on loopback
+  specloom-server init                         Write specloom.toml for the agents on the PATH
   specloom-server serve --config server.toml   Serve your own agents
   specloom-server completions bash             Print shell completions
 
@@ -29,6 +30,10 @@ struct Cli {
 enum Command {
     /// Run the server. SIGHUP reloads its config; SIGTERM and Ctrl-C drain it
     Serve(serve::Args),
+    /// Write a commented config for the agents on the PATH
+    Init(setup::init::Args),
+    /// Run one short turn on each harness, with its real model, and say what is wrong
+    Check(setup::check::Args),
     /// Print the config file's reference page
     Reference {
         /// Print its JSON Schema instead
@@ -54,6 +59,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     let mut out = std::io::stdout();
     match command {
         Command::Serve(args) => serve::run(&args)?,
+        Command::Init(args) => setup::init::run(&args)?,
+        Command::Check(args) => return setup::check::run(&args),
         Command::Reference { schema: true } => writeln!(out, "{:#}", config::schema())?,
         Command::Reference { schema: false } => write!(out, "{}", config::reference())?,
         Command::Completions { shell } => {

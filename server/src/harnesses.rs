@@ -6,7 +6,10 @@ use anyhow::anyhow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use specloom_drivers::sandbox::Sandbox;
-use specloom_drivers::{AcpConfig, AcpDriver, ConfigError, ScriptedConfig, ScriptedDriver};
+use specloom_drivers::{
+    AcpConfig, AcpDriver, ConfigError, OpencodeConfig, OpencodeDriver, ScriptedConfig,
+    ScriptedDriver,
+};
 use specloom_runtime::driver::Driver;
 use specloom_runtime::engine::{Engine, Harness};
 
@@ -21,6 +24,8 @@ pub enum Kind {
     Scripted(ScriptedConfig),
     /// An agent that speaks the Agent Client Protocol, started by the server.
     Acp(Box<AcpConfig>),
+    /// A running `opencode serve`.
+    Opencode(Box<OpencodeConfig>),
 }
 
 impl Kind {
@@ -29,6 +34,7 @@ impl Kind {
         Ok(match self.clone() {
             Self::Scripted(config) => Arc::new(ScriptedDriver::new(config)),
             Self::Acp(config) => Arc::new(AcpDriver::new(*config, sandbox.clone())?),
+            Self::Opencode(config) => Arc::new(OpencodeDriver::new(*config, sandbox.clone())?),
         })
     }
 }

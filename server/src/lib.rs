@@ -10,6 +10,7 @@ mod harnesses;
 mod listener;
 mod observe;
 mod serve;
+mod setup;
 mod tls;
 mod transport;
 

@@ -6,9 +6,14 @@ pub mod bench_server;
 pub mod harness;
 pub mod model;
 pub mod notes;
+pub mod real;
 pub mod stage;
 mod steps;
 pub mod synapse;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/drivers.md")]
+mod drivers {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/clients-and-servers.md")]

@@ -5,12 +5,17 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use specloom_tests::{agent, bench_memories, bench_server, notes, synapse};
+use specloom_tests::{agent, bench_server, notes, real};
 use tokio::runtime::Runtime;
 
 #[derive(Parser)]
 enum Command {
     /// Be a stand-in ACP agent that does what prompts in simple English ask
     Agent(agent::Args),
+    /// Serve one real agent on the mock model, and print the URL and a token
+    ServeAgent(real::Serve),
+    /// Measure what the server adds to a real agent's turns
+    BenchAgent(real::overhead::Args),
     /// Serve the example notes API on a free loopback port
     Notes(notes::Args),
     /// Be `specloom-server`, which cargo does not build for another package's tests
@@ -35,6 +40,8 @@ fn main() -> anyhow::Result<ExitCode> {
     match Command::parse() {
         Command::Notes(args) => Runtime::new()?.block_on(notes::run(args))?,
         Command::Agent(args) => Runtime::new()?.block_on(agent::run(args))?,
+        Command::ServeAgent(serve) => Runtime::new()?.block_on(serve.run())?,
+        Command::BenchAgent(args) => Runtime::new()?.block_on(real::overhead::run(args))?,
         Command::Server { args } => {
             return Ok(specloom_server::run(
                 ["specloom-server".into()].into_iter().chain(args),

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use specloom_drivers::AcpDriver;
@@ -13,32 +12,7 @@ use specloom_runtime::driver::{
 };
 use tempfile::TempDir;
 
-/// The path of the `specloom-tests` program, from a test or from the program itself.
-pub fn program() -> PathBuf {
-    let this = std::env::current_exe().unwrap();
-    let folder = this.parent().unwrap();
-    let folder = if folder.ends_with("deps") {
-        folder.parent().unwrap()
-    } else {
-        folder
-    };
-    folder.join("specloom-tests")
-}
-
-/// Asks `probe` again and again until it has an answer.
-pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
-    let deadline = tokio::time::Instant::now() + Duration::from_secs(60);
-    loop {
-        if let Some(answer) = probe().await {
-            return answer;
-        }
-        assert!(
-            tokio::time::Instant::now() < deadline,
-            "the condition never held"
-        );
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
-}
+use crate::harness::{eventually, program};
 
 /// A maker of sandboxes that may reach `allow`, and in which `hidden` is out of sight.
 pub fn sandbox(allow: &[String], hidden: &[&Path]) -> Sandbox {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::{Config, Harness, Token, check};
+use super::{Config, Harness, Kind, Token, check};
 
 /// Why a configuration cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +86,11 @@ impl Config {
         if let Some(tls) = &mut self.tls {
             tls.certificate = folder.join(&tls.certificate);
             tls.key = folder.join(&tls.key);
+        }
+        for harness in &mut self.harnesses {
+            if let Kind::Acp(config) = &mut harness.kind {
+                config.resolve(folder);
+            }
         }
     }
 }

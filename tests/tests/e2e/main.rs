@@ -6,5 +6,8 @@ mod http;
 mod memories;
 mod server;
 mod synapse;
+mod opencode;
+mod server;
+mod setup;
 mod uhp;
 mod wire;

@@ -1,6 +1,7 @@
 //! How sessions map to processes, and what survives them.
 
-use specloom_tests::stage::{LINGER, Stage, appears, completed, lingerer_ends, notices, program};
+use specloom_tests::harness::program;
+use specloom_tests::stage::{LINGER, Stage, appears, completed, lingerer_ends, notices};
 
 use super::{driver, pid, session};
 

@@ -7,8 +7,9 @@ use specloom_drivers::{AcpConfig, AcpDriver};
 use specloom_runtime::driver::{
     Context, Event, FailureKind, InputFile, McpServer, McpTransport, Outcome, Shortfall,
 };
+use specloom_tests::harness::program;
 use specloom_tests::model::{KEY, MockModel};
-use specloom_tests::stage::{Shout, completed, failed, notices, program, sandbox};
+use specloom_tests::stage::{Shout, completed, failed, notices, sandbox};
 
 use super::session;
 

@@ -1,0 +1,6 @@
+//! The commands that get a server from nothing to working agents.
+
+pub(crate) mod check;
+pub(crate) mod init;
+
+const DEFAULT_FILE: &str = "specloom.toml";
