@@ -7,16 +7,17 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{self, ConfigError};
-use crate::{serve, setup};
+use crate::{serve, setup, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
   specloom-server serve                        Try it: one scripted harness, on loopback
   specloom-server init                         Write specloom.toml for the agents on the PATH
   specloom-server serve --config server.toml   Serve your own agents
+  specloom-server run 'Say hello'              Run a prompt on a server, with live output
   specloom-server completions bash             Print shell completions
 
-Exit codes: 0 success, 1 failure, 2 bad usage or a bad config file.";
+Exit codes: 0 success, 1 failure, 2 bad usage or a bad config file. `run --help` has a task's.";
 
 /// Runs coding agents as a durable service that speaks UHP and Synapse.
 #[derive(Parser)]
@@ -34,6 +35,8 @@ enum Command {
     Init(setup::init::Args),
     /// Run one short turn on each harness, with its real model, and say what is wrong
     Check(setup::check::Args),
+    #[command(flatten)]
+    Client(terminal::Command),
     /// Print the config file's reference page
     Reference {
         /// Print its JSON Schema instead
@@ -61,6 +64,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Serve(args) => serve::run(&args)?,
         Command::Init(args) => setup::init::run(&args)?,
         Command::Check(args) => return setup::check::run(&args),
+        Command::Client(command) => return terminal::run(&command),
         Command::Reference { schema: true } => writeln!(out, "{:#}", config::schema())?,
         Command::Reference { schema: false } => write!(out, "{}", config::reference())?,
         Command::Completions { shell } => {

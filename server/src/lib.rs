@@ -11,6 +11,7 @@ mod listener;
 mod observe;
 mod serve;
 mod setup;
+mod terminal;
 mod tls;
 mod transport;
 

@@ -22,3 +22,7 @@ mod clients_and_servers {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/synapse.md")]
 mod synapse_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/uhp-client.md")]
+mod uhp_client {}

@@ -1,5 +1,6 @@
 //! The Rust client of UHP.
 
+mod real;
 mod retries;
 pub(crate) mod script;
 mod streams;
