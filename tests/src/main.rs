@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use specloom_tests::{agent, bench_memories, bench_server, notes, synapse};
-use specloom_tests::{agent, bench_server, notes, real};
+use specloom_tests::{agent, bench_memories, bench_server, notes, real, synapse};
 use tokio::runtime::Runtime;
 
 #[derive(Parser)]
