@@ -32,11 +32,14 @@ enum Command {
     BenchServer(bench_server::Args),
     /// Be a floor of that benchmark
     ServerFloor(bench_server::floor::Args),
+    /// Measure generated routes beside the same ones written by hand
+    BenchRoutes,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
     specloom_drivers::sandbox::run_bridge_if_asked();
     match Command::parse() {
+        Command::BenchRoutes => Runtime::new()?.block_on(notes::bench::run())?,
         Command::Notes(args) => Runtime::new()?.block_on(notes::run(args))?,
         Command::Agent(args) => Runtime::new()?.block_on(agent::run(args))?,
         Command::ServeAgent(serve) => Runtime::new()?.block_on(serve.run())?,

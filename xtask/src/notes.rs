@@ -1,4 +1,4 @@
-//! The example service on a generated router, from outside: fuzzed, and timed.
+//! The example service on a generated router, under schemathesis.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::python::Python;
 use crate::serve::{self, Background, Programs};
 
-pub(crate) const AUTHORIZATION: &str = "Authorization: Bearer example";
+const AUTHORIZATION: &str = "Authorization: Bearer example";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,19 +16,11 @@ pub(crate) struct Args {
     programs: Programs,
 }
 
-/// The service and its URL.
-pub(crate) fn start(programs: &Path, options: &[&str]) -> anyhow::Result<(Background, String)> {
-    Background::listening(
-        Command::new(programs.join("specloom-tests"))
-            .arg("notes")
-            .args(options),
-    )
-}
-
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     // Synapse's checks already install schemathesis.
     let checks = args.python.checks("synapse")?;
-    let (_service, url) = start(&args.programs.folder()?, &[])?;
+    let mut service = Command::new(args.programs.folder()?.join("specloom-tests"));
+    let (_service, url) = Background::listening(service.arg("notes"))?;
     // It leaves files where it runs.
     let scratch = tempfile::TempDir::new()?;
     let mut schemathesis = checks.module(&["schemathesis.cli", "run"]);

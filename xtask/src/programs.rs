@@ -36,12 +36,12 @@ pub(crate) fn bench(args: &Bench) -> anyhow::Result<()> {
         "generator" => (
             &["-p", "specloom", "-p", GENERATOR_TESTS],
             GENERATOR_TESTS,
-            None,
+            "bench".to_owned(),
         ),
         name => (
             &["--workspace", "--all-features"],
             "specloom-tests",
-            Some(name),
+            format!("bench-{name}"),
         ),
     };
     run(Command::new(env!("CARGO"))
@@ -49,8 +49,5 @@ pub(crate) fn bench(args: &Bench) -> anyhow::Result<()> {
         .args(packages)
         .current_dir(env!("CARGO_MANIFEST_DIR")))?;
     let program = beside_xtask()?.with_file_name("release").join(program);
-    run(Command::new(program)
-        .arg("bench")
-        .args(name)
-        .args(&args.arguments))
+    run(Command::new(program).arg(name).args(&args.arguments))
 }

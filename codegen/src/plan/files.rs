@@ -98,6 +98,9 @@ fn add<T>(
         .join("_")
         .trim_end_matches('_')
         .to_owned();
+    if stem.starts_with(|first: char| first.is_ascii_digit()) {
+        stem.insert(0, 'n');
+    }
     let device = stem.trim_end_matches(|last: char| last.is_ascii_digit());
     // Windows keeps these names for devices, and the modules around the files use the others.
     let is_taken = matches!(

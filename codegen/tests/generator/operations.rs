@@ -112,3 +112,13 @@ fn a_module_needs_no_features_for_its_client() {
             .all(|text| !text.contains("feature = \"client\""))
     );
 }
+
+#[test]
+fn a_large_tag_may_start_with_a_digit() {
+    let paths = (0..40).map(|index| (format!("/{index}"), json!({"get": {"tags": ["1-Click"]}})));
+    let files = generate(&api(Value::Object(paths.collect())), |it| it.server(true))
+        .unwrap()
+        .files
+        .0;
+    assert!(files["src/server/n1_click.rs"].contains("pub trait N1ClickApi"));
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::routing::get;
 use axum::{Json, Router};
@@ -45,12 +46,8 @@ async fn list(
         .map(Json)
 }
 
-async fn create(
-    _: Caller,
-    State(notes): Shared,
-    Json(draft): Json<Draft>,
-) -> Result<Json<Note>, Refusal> {
-    notes.create(draft).map(Json)
+async fn create(_: Caller, State(notes): Shared, Json(draft): Json<Draft>) -> Result<(StatusCode, Json<Note>), Refusal> {
+    Ok((StatusCode::CREATED, Json(notes.create(draft)?)))
 }
 
 async fn read(_: Caller, State(notes): Shared, Path(id): Path<i64>) -> Result<Json<Note>, Refusal> {

@@ -1,5 +1,6 @@
 //! A small service on a generated router, which is fuzzed and timed.
 
+pub mod bench;
 mod by_hand;
 mod service;
 

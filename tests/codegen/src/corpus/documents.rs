@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Context;
 use serde_json::Value;
-use specloom::{Generator, Spec};
+use specloom::{Generator, Output, Spec};
 use walkdir::WalkDir;
 
 use super::Args;
@@ -49,6 +49,7 @@ pub(super) fn check(entry: &Entry, args: &Args) -> anyhow::Result<Row> {
             .extend(runner::finish(scratch::cargo(&folder, command))?.0);
     }
     if args.http {
+        row.warnings.extend(skipped(&output));
         return Ok(row);
     }
     let judge = Judge::of_bundle(spec.document.clone())?;
@@ -80,6 +81,33 @@ pub(super) fn check(entry: &Entry, args: &Args) -> anyhow::Result<Row> {
         faults: losses.collect(),
         ..row
     })
+}
+
+/// Says if the client or the server has fewer operations than the document.
+fn skipped(output: &Output) -> Option<String> {
+    const METHODS: [&str; 9] = [
+        "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
+    ];
+    let items = output.specs[0].document["paths"].as_object()?.values();
+    let wanted = items
+        .flat_map(|item| METHODS.iter().filter_map(|method| item.get(method)))
+        .count();
+    let count = |folder: &str, mark: &str| {
+        let files = output
+            .files
+            .0
+            .iter()
+            .filter(|(path, _)| path.starts_with(folder));
+        files
+            .map(|(_, text)| text.matches(mark).count())
+            .sum::<usize>()
+    };
+    let made = [
+        count("src/client/", "-> http::Call<"),
+        count("src/server/", "http::respond("),
+    ];
+    (made.iter().any(|made| *made < wanted))
+        .then(|| format!("{made:?} methods and routes for {wanted} operations"))
 }
 
 /// The valid files under `instances/`: of the definition that their folder names, or of the root.
