@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::Router;
+use specloom_drivers::sandbox::Sandbox;
 use specloom_runtime::auth::Tokens;
 use specloom_runtime::engine::{Engine, Options};
+use specloom_runtime::net::AddressRules;
 use specloom_runtime::synapse::server::Synapse;
+use specloom_runtime::uhp::environments::Environments;
+use specloom_runtime::uhp::manage::Management;
 use specloom_runtime::uhp::memories::{Groups, Memories};
 use specloom_runtime::uhp::server::Uhp;
 use tokio::sync::watch;
@@ -15,7 +19,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::config::{Config, seconds};
+use crate::config::{Config, Sandboxed, seconds};
 use crate::harnesses::Harnesses;
 use crate::listener::{self, Connections};
 use crate::{observe, tls, transport};
@@ -63,9 +67,10 @@ impl Server {
         let engine = Engine::open(options)
             .await
             .context("cannot open the store")?;
-        let mut harnesses = Harnesses::new(config.open_sandbox()?);
+        let sandbox = config.open_sandbox()?;
+        let mut harnesses = Harnesses::new(sandbox.clone());
         harnesses.install(&engine, &config.harnesses)?;
-        let router = routes(&config, &engine, &tokens, &groups);
+        let router = routes(&config, &engine, &tokens, &groups, sandbox);
         engine.start();
 
         let closing = CancellationToken::new();
@@ -143,8 +148,23 @@ impl Drop for Server {
 }
 
 /// Every route. Chapters and faces add their engine hooks here, before the engine starts.
-fn routes(config: &Config, engine: &Engine, tokens: &Tokens, groups: &Groups) -> Router {
+fn routes(
+    config: &Config,
+    engine: &Engine,
+    tokens: &Tokens,
+    groups: &Groups,
+    sandbox: Sandbox,
+) -> Router {
+    let rules = AddressRules::new(config.sandbox.allow.iter().copied());
+    let restore_window = seconds(config.restore_days) * 86_400;
+    let builds = config.environments.options(rules.clone());
     let uhp = Uhp::new(engine.clone(), tokens.clone())
+        .with(Management::new(engine.clone(), rules, restore_window))
+        .with(Environments::new(
+            engine.clone(),
+            Sandboxed(sandbox),
+            builds,
+        ))
         .with(Memories::new(engine, groups.clone()))
         .body_limit(config.limits.body_bytes.get())
         .keep_alive(seconds(config.keep_alive_seconds));

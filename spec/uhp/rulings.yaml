@@ -548,6 +548,14 @@
   tests: [slug_is_unique_for_its_owner_only]
   checks: [EN-01]
 
+- id: unsafe-members-are-dropped
+  conflict: >-
+    The prose refuses a path that leads out of an environment's root, and has an import drop such
+    members and carry on, which with `replace` could leave nothing of the source.
+  decision: They are dropped and counted. An archive that holds no other file is refused.
+  lands_in: runtime/src/uhp/environments/archive.rs
+  tests: [unsafe_members_never_land]
+
 - id: unknown-manager-is-a-bad-request
   conflict: The prose gives `environment_invalid` the status 422. OpenAPI and the suite want 400 from the package check.
   decision: The package check answers 400, and every other operation 422.
@@ -559,7 +567,7 @@
   conflict: >-
     The prose has no error for an environment on a base that cannot mount one, and wants a server's
     own codes prefixed. The suite knows that case as `environment_unsupported`.
-  decision: Such a task is refused with 422 and the suite's code.
+  decision: The harness is saved, and its task is refused with 400 and the suite's code.
   lands_in: runtime/src/uhp/environments/turn.rs
   tests: [task_is_refused_unless_its_environment_can_be_mounted]
   checks: [EN-05, EN-07]

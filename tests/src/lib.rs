@@ -7,6 +7,7 @@ pub mod harness;
 pub mod model;
 pub mod notes;
 pub mod real;
+pub mod project;
 pub mod stage;
 mod steps;
 pub mod synapse;

@@ -50,6 +50,7 @@ pub use sessions::{LastTask, Origin, Session, SessionPage, Turn};
 pub use submit::{Attachment, Idempotency, Link, SECRET_VARIABLE, Submit, Submitted};
 pub use task::{Ending, Input, Remains, Request, Status, Task};
 pub use tasks::TaskPage;
+pub(crate) use workspace::remove_tree;
 
 use crate::store::{Blobs, Store, StoreError, private, sql};
 

@@ -16,6 +16,16 @@ const MIGRATIONS: &[(i64, Option<Dialect>, &str)] = &[
         include_str!("../../migrations/0010_callbacks.sql"),
     ),
     (20, None, include_str!("../../migrations/0020_sharing.sql")),
+    (
+        30,
+        None,
+        include_str!("../../migrations/0030_harnesses.sql"),
+    ),
+    (
+        31,
+        None,
+        include_str!("../../migrations/0031_environments.sql"),
+    ),
     (40, None, include_str!("../../migrations/0040_memories.sql")),
     (
         41,

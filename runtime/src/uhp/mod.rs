@@ -5,9 +5,15 @@
 
 #[cfg(feature = "client")]
 pub mod client;
+#[cfg(feature = "server")]
+pub mod environments;
 mod error;
 mod event;
 mod fold;
+#[cfg(feature = "server")]
+mod folders;
+#[cfg(feature = "server")]
+pub mod manage;
 #[cfg(feature = "server")]
 pub mod memories;
 #[cfg(feature = "server")]

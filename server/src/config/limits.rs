@@ -89,6 +89,6 @@ pub(super) fn whole_seconds(time: Duration) -> NonZeroU32 {
     positive(time.as_secs() as u32)
 }
 
-fn positive<T, N: TryFrom<T, Error: std::fmt::Debug>>(default: T) -> N {
+pub(super) fn positive<T, N: TryFrom<T, Error: std::fmt::Debug>>(default: T) -> N {
     default.try_into().expect("no default is zero")
 }

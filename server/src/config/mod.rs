@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod check;
+mod environments;
 mod limits;
 mod load;
 mod reference;
@@ -15,10 +16,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use specloom_drivers::sandbox::{Sandbox, SandboxConfig};
+use specloom_runtime::uhp::manage::Management;
 use specloom_runtime::uhp::server::Uhp;
 
 pub use crate::harnesses::Kind;
 pub use callbacks::Callbacks;
+pub use environments::Environments;
+pub(crate) use environments::Sandboxed;
 pub use limits::Limits;
 pub use load::ConfigError;
 pub use reference::{reference, schema};
@@ -50,6 +54,9 @@ pub struct Config {
     pub keep_alive_seconds: NonZeroU32,
     /// Deletes sessions that have been idle for this long. By default nothing is deleted.
     pub retention_days: Option<NonZeroU32>,
+    /// How long a harness that was deleted through the API, and its sessions, can be restored.
+    #[serde(default = "default_restore_days")]
+    pub restore_days: NonZeroU32,
     /// Serves HTTPS. A reload reads both files again.
     pub tls: Option<Tls>,
     /// The bearer tokens; at least one. A reload adds and revokes them.
@@ -73,6 +80,10 @@ pub struct Config {
     #[serde(default)]
     #[schemars(!default)]
     pub sandbox: SandboxConfig,
+    /// Where builds get packages, and the limits of environments.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub environments: Environments,
     /// The agents on offer. The first is the default. A reload adds, changes and removes them.
     #[serde(default)]
     #[schemars(!default)]
@@ -154,6 +165,10 @@ fn default_data_dir() -> PathBuf {
 
 fn default_drain_seconds() -> u32 {
     25
+}
+
+fn default_restore_days() -> NonZeroU32 {
+    limits::whole_seconds(Management::RESTORE_WINDOW / 86_400)
 }
 
 fn default_keep_alive_seconds() -> NonZeroU32 {

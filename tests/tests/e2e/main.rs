@@ -2,7 +2,9 @@
 
 mod acp;
 mod client;
+mod environments;
 mod http;
+mod manage;
 mod memories;
 mod opencode;
 mod server;

@@ -26,6 +26,7 @@ use tokio::{
 };
 
 pub(super) use manifest::Manifest;
+pub(crate) use walk::remove_tree;
 
 use super::{
     Ending, Engine, EngineError, File, Input, Remains, Task,
@@ -200,7 +201,7 @@ impl Engine {
         let _seat = self.vacant_seat(session).await;
         let root = self.root(session);
         if root.exists() {
-            blocking(move || Ok(walk::remove_tree(&root)?)).await?;
+            blocking(move || Ok(remove_tree(&root)?)).await?;
         }
         Ok(())
     }

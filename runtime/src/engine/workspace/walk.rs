@@ -153,7 +153,7 @@ pub(super) fn has_digest(root: &Dir, path: &[u8], digest: &[u8]) -> io::Result<b
 }
 
 /// Removes a folder that no agent uses, even if tools made parts of it read-only.
-pub(super) fn remove_tree(root: &Path) -> io::Result<()> {
+pub(crate) fn remove_tree(root: &Path) -> io::Result<()> {
     match std::fs::remove_dir_all(root) {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
         other => return unless_gone(other).map(drop),

@@ -164,7 +164,7 @@ pub(super) fn unsafe_to_repeat(mut error: ApiError) -> ApiError {
     error
 }
 
-pub(super) fn too_large(limit: u64) -> ApiError {
+pub(crate) fn too_large(limit: u64) -> ApiError {
     ApiError::new(
         ErrorCode::FileTooLarge,
         format!("This is larger than the limit of {limit} bytes."),

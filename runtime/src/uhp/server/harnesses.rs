@@ -17,7 +17,7 @@ use crate::engine::Harness;
 use crate::uhp::ApiError;
 
 /// What stands for the model of an agent that picks its own and has not named it.
-pub(super) const OWN_MODEL: &str = "default";
+pub(crate) const OWN_MODEL: &str = "default";
 
 /// A harness as clients see it.
 pub struct Described {
@@ -66,7 +66,11 @@ impl Face {
     /// The first harness of each base, with the models of all that base's harnesses.
     async fn bases(&self, caller: &Principal) -> Result<Vec<(Arc<Harness>, Vec<Model>)>, ApiError> {
         let mut bases = BTreeMap::new();
-        for harness in self.engine.harnesses(caller).await? {
+        let mut harnesses = self.engine.harnesses(caller).await?;
+        // A stored harness borrows its base, and may outlast it.
+        let configured = self.engine.configured_harnesses();
+        harnesses.retain(|harness| configured.iter().any(|it| it.id == harness.id));
+        for harness in harnesses {
             let base = bases.entry(harness.driver.base().to_owned());
             let (first, known): &mut (_, Vec<Model>) =
                 base.or_insert_with(|| (harness.clone(), Vec::new()));

@@ -265,7 +265,7 @@ fn budget(name: &str, given: &Field<i64>) -> Result<Option<u64>, ApiError> {
         .transpose()
 }
 
-fn shallow(param: &str, value: &Value) -> Result<(), ApiError> {
+pub(crate) fn shallow(param: &str, value: &Value) -> Result<(), ApiError> {
     fn depth(value: &Value) -> usize {
         match value {
             Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),

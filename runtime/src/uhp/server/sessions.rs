@@ -164,6 +164,11 @@ fn turn(Turn { task, input }: Turn) -> TurnItem {
     .with_imported(task.request.imported)
     .with_created_at(task.created_at.as_second());
     turn.completed_at = Field::Null;
+    let read = task.request.meta.get(METADATA);
+    if let Some(version) = read.and_then(|metadata| metadata.get("environment_version")) {
+        turn.extra
+            .insert("environment_version".into(), version.clone());
+    }
     let Some(ending) = &task.ending else {
         return turn;
     };

@@ -1,0 +1,69 @@
+//! Tidying up: builds whose node has gone, blobs with no use, and folders of deleted environments.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Shared;
+use super::build::INTERRUPTED;
+use crate::store::{NODES, StoreError, Write, sql};
+
+const INTERVAL: Duration = Duration::from_mins(1);
+const ORPHANED: &str = "builder IS NOT NULL AND builder NOT IN (SELECT fence FROM nodes)";
+
+impl Shared {
+    pub(super) async fn sweep(self: Arc<Self>) {
+        let mut nodes = self.store().listen(NODES);
+        loop {
+            if let Err(error) = self.tidy().await {
+                tracing::warn!(%error, "cannot tidy up after environments; will try again");
+            }
+            tokio::select! {
+                () = nodes.changed() => {}
+                () = self.litter.notified() => {}
+                () = tokio::time::sleep(INTERVAL) => {}
+            }
+        }
+    }
+
+    async fn tidy(&self) -> Result<(), StoreError> {
+        let store = self.store();
+        for row in store
+            .all(sql(format!(
+                "SELECT id, latest FROM environments WHERE {ORPHANED}"
+            )))
+            .await?
+        {
+            let (id, version) = (row.get::<String>(0)?, row.get::<i64>(1)?);
+            let mut write = Write::new();
+            write.push(
+                sql("UPDATE environments SET builder = NULL WHERE id = $1 AND latest = $2")
+                    .bind(&id)
+                    .bind(version),
+            );
+            let fail = sql(
+                "UPDATE environment_builds SET status = 'failed', stage = '', error = $3, finished_at = $4 \
+                 WHERE environment_id = $1 AND version = $2 AND status = 'building'",
+            );
+            write.push(
+                fail.bind(&id)
+                    .bind(version)
+                    .bind(INTERRUPTED)
+                    .bind(Timestamp::now()),
+            );
+            store.commit(write).await?;
+        }
+        for id in BTreeSet::from_iter(self.cache.trim()) {
+            if store
+                .optional(sql("SELECT id FROM environments WHERE id = $1").bind(&id))
+                .await?
+                .is_none()
+            {
+                self.cache.forget(&id);
+            }
+        }
+        self.collect_blobs().await
+    }
+}
