@@ -11,10 +11,7 @@ const ROUNDS: usize = 3;
 
 /// One request, to be repeated.
 pub(crate) struct Load {
-<<<<<<< Updated upstream
-=======
     method: &'static str,
->>>>>>> Stashed changes
     url: String,
     token: &'static str,
     body: Option<String>,
@@ -22,25 +19,33 @@ pub(crate) struct Load {
 }
 
 impl Load {
-    pub fn new(method: &'static str, url: String, token: &'static str, body: Option<&Value>) -> Self {
-        Self { method, url, token, body: body.map(Value::to_string) }
+    pub fn new(
+        method: &'static str,
+        url: String,
+        token: &'static str,
+        body: Option<&Value>,
+    ) -> Self {
+        Self {
+            method,
+            url,
+            token,
+            body: body.map(Value::to_string),
+            headers: Vec::new(),
+        }
     }
 
     pub fn get(base: &str, path: &str) -> Self {
-<<<<<<< Updated upstream
-        Self {
-            url: format!("{base}{path}"),
-            body: None,
-            headers: Vec::new(),
-        }
-=======
         Self::new("GET", format!("{base}{path}"), super::TOKEN, None)
->>>>>>> Stashed changes
     }
 
     /// Posts `task`.
     pub fn post(base: &str, task: &Value) -> Self {
-        Self::new("POST", format!("{base}/v1/responses"), super::TOKEN, Some(task))
+        Self::new(
+            "POST",
+            format!("{base}/v1/responses"),
+            super::TOKEN,
+            Some(task),
+        )
     }
 
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
@@ -52,7 +57,11 @@ impl Load {
     async fn rate(&self) -> anyhow::Result<f64> {
         let mut script = tempfile::NamedTempFile::new()?;
         if let Some(body) = &self.body {
-            writeln!(script, "wrk.method, wrk.body = '{}', [==[{body}]==]", self.method)?;
+            writeln!(
+                script,
+                "wrk.method, wrk.body = '{}', [==[{body}]==]",
+                self.method
+            )?;
         }
         let mut wrk = Command::new("wrk");
         wrk.args(self.headers.iter().flat_map(|header| ["-H", header]));
@@ -63,11 +72,7 @@ impl Load {
             "-H",
             "Content-Type: application/json",
         ]);
-        wrk.args([
-            "-H",
-            &format!("Authorization: Bearer {}", self.token),
-            "-s",
-        ]);
+        wrk.args(["-H", &format!("Authorization: Bearer {}", self.token), "-s"]);
         let output = wrk
             .arg(script.path())
             .arg(&self.url)

@@ -46,7 +46,11 @@ async fn list(
         .map(Json)
 }
 
-async fn create(_: Caller, State(notes): Shared, Json(draft): Json<Draft>) -> Result<(StatusCode, Json<Note>), Refusal> {
+async fn create(
+    _: Caller,
+    State(notes): Shared,
+    Json(draft): Json<Draft>,
+) -> Result<(StatusCode, Json<Note>), Refusal> {
     Ok((StatusCode::CREATED, Json(notes.create(draft)?)))
 }
 
