@@ -7,8 +7,8 @@ use anyhow::{Context, ensure};
 use axum::Router;
 use specloom_drivers::sandbox::Sandbox;
 use specloom_runtime::auth::Tokens;
-use specloom_runtime::engine::{Engine, Options};
 use specloom_runtime::net::AddressRules;
+use specloom_runtime::engine::Engine;
 use specloom_runtime::synapse::server::Synapse;
 use specloom_runtime::uhp::environments::Environments;
 use specloom_runtime::uhp::manage::Management;
@@ -57,14 +57,7 @@ impl Server {
         let groups = Groups::default();
         groups.replace(config.groups.clone());
 
-        let options = Options {
-            database_url: config.database_url.clone(),
-            blob_url: config.blob_url.clone(),
-            limits: config.limits.of_engine(),
-            retention: config.retention_days.map(|days| seconds(days) * 86_400),
-            ..Options::new(&config.data_dir)
-        };
-        let engine = Engine::open(options)
+        let engine = Engine::open(config.of_engine())
             .await
             .context("cannot open the store")?;
         let sandbox = config.open_sandbox()?;

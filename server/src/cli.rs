@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::{self, ConfigError};
-use crate::{serve, setup, terminal};
+use crate::{data, serve, setup, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +37,8 @@ enum Command {
     Check(setup::check::Args),
     #[command(flatten)]
     Client(terminal::Command),
+    #[command(flatten)]
+    Data(data::Command),
     /// Print the config file's reference page
     Reference {
         /// Print its JSON Schema instead
@@ -65,6 +67,10 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Init(args) => setup::init::run(&args)?,
         Command::Check(args) => return setup::check::run(&args),
         Command::Client(command) => return terminal::run(&command),
+        Command::Data(command) => {
+            let done = tokio::runtime::Runtime::new()?.block_on(data::run(command))?;
+            writeln!(out, "{done}")?;
+        }
         Command::Reference { schema: true } => writeln!(out, "{:#}", config::schema())?,
         Command::Reference { schema: false } => write!(out, "{}", config::reference())?,
         Command::Completions { shell } => {

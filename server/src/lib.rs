@@ -6,6 +6,7 @@
 mod assembly;
 mod cli;
 pub mod config;
+mod data;
 mod harnesses;
 mod listener;
 mod observe;

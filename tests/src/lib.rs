@@ -1,8 +1,10 @@
 //! Cross-crate tests, test doubles and benchmarks.
 
 pub mod agent;
+pub mod bench_checkpoint;
 pub mod bench_memories;
 pub mod bench_server;
+pub mod cluster;
 pub mod harness;
 pub mod model;
 pub mod notes;

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use specloom_tests::{agent, bench_memories, bench_server, notes, real, synapse};
+use specloom_tests::{
+    agent, bench_checkpoint, bench_memories, bench_server, cluster, notes, real, synapse,
+};
 use tokio::runtime::Runtime;
 
 #[derive(Parser)]
@@ -34,6 +36,12 @@ enum Command {
     ServerFloor(bench_server::floor::Args),
     /// Measure generated routes beside the same ones written by hand
     BenchRoutes,
+    /// Measure a turn's checkpoint in small and large workspaces
+    BenchCheckpoint,
+    /// Measure a node on PostgreSQL beside one on SQLite
+    BenchCluster,
+    /// Check several nodes on PostgreSQL and S3
+    Cluster(cluster::Args),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -51,6 +59,9 @@ fn main() -> anyhow::Result<ExitCode> {
         }
         Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
         Command::Synapse(command) => Runtime::new()?.block_on(synapse::run(command))?,
+        Command::BenchCheckpoint => Runtime::new()?.block_on(bench_checkpoint::run())?,
+        Command::BenchCluster => Runtime::new()?.block_on(cluster::bench::run())?,
+        Command::Cluster(args) => Runtime::new()?.block_on(cluster::run(args))?,
         Command::BenchServer(args) => Runtime::new()?.block_on(bench_server::run(args))?,
         Command::ServerFloor(args) => Runtime::new()?.block_on(bench_server::floor::run(args))?,
     }

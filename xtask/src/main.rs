@@ -2,6 +2,7 @@
 
 mod agents;
 mod clients;
+mod cluster;
 mod conformance;
 mod fuzz;
 mod notes;
@@ -27,6 +28,8 @@ enum Chore {
     Bench(programs::Bench),
     /// Run UHP's official conformance suite against the server
     Conformance(conformance::Args),
+    /// Run three nodes on PostgreSQL and SeaweedFS from PATH, through faults
+    Cluster(cluster::Args),
     /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
     Clients(clients::Args),
     /// Run schemathesis against an example service on a generated router
@@ -48,6 +51,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Corpus(args) => programs::corpus(&args),
         Chore::Bench(args) => programs::bench(&args),
         Chore::Conformance(args) => conformance::run(&args),
+        Chore::Cluster(args) => cluster::run(&args),
         Chore::Clients(args) => clients::run(&args),
         Chore::Notes(args) => notes::run(&args),
         Chore::Fuzz(args) => fuzz::run(&args),

@@ -17,6 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use specloom_drivers::sandbox::{Sandbox, SandboxConfig};
 use specloom_runtime::uhp::manage::Management;
+use specloom_runtime::engine::Options;
 use specloom_runtime::uhp::server::Uhp;
 
 pub use crate::harnesses::Kind;
@@ -93,6 +94,16 @@ pub struct Config {
 }
 
 impl Config {
+    pub(crate) fn of_engine(&self) -> Options {
+        Options {
+            database_url: self.database_url.clone(),
+            blob_url: self.blob_url.clone(),
+            limits: self.limits.of_engine(),
+            retention: self.retention_days.map(days),
+            ..Options::new(&self.data_dir)
+        }
+    }
+
     /// The sandbox, with the server's own files out of its sight.
     pub(crate) fn open_sandbox(&self) -> std::io::Result<Sandbox> {
         let key = self.tls.as_ref().map(|tls| &tls.key);
@@ -173,6 +184,10 @@ fn default_restore_days() -> NonZeroU32 {
 
 fn default_keep_alive_seconds() -> NonZeroU32 {
     limits::whole_seconds(Uhp::KEEP_ALIVE)
+}
+
+pub(crate) fn days(count: NonZeroU32) -> Duration {
+    seconds(count) * 86_400
 }
 
 pub(crate) fn seconds(count: NonZeroU32) -> Duration {

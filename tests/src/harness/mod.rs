@@ -2,6 +2,7 @@
 
 mod caller;
 mod closure;
+mod database;
 mod spec;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use caller::{Caller, EventReader, Reply};
+pub(crate) use database::{DATABASE_VARIABLE, fresh_database};
 pub use reqwest::Method;
 pub use rustix::process::Signal;
 pub use spec::{Operation, operations};
@@ -54,6 +56,7 @@ impl TestServer {
     /// its own, `token-of-alice` and `token-of-bob`.
     pub async fn start(config: &str) -> Self {
         let folder = TempDir::new().unwrap();
+        database::assign(folder.path()).await;
         let file = write_config(folder.path(), config);
         let server = Server::start(Config::load(&file).unwrap()).await.unwrap();
         Self {
@@ -66,6 +69,7 @@ impl TestServer {
     /// Starts the server's command line as a process, with `config` as for [`start`](Self::start).
     pub async fn spawn(config: &str) -> Self {
         let folder = TempDir::new().unwrap();
+        database::assign(folder.path()).await;
         write_config(folder.path(), config);
         let (child, url) = launch(folder.path()).await;
         Self {
@@ -252,7 +256,8 @@ async fn launch(folder: &Path) -> (Child, String) {
 }
 
 fn write_config(folder: &Path, config: &str) -> PathBuf {
-    let mut text = format!("listen = '127.0.0.1:0'\n{config}\n");
+    let database = database::config_line(folder);
+    let mut text = format!("listen = '127.0.0.1:0'\n{database}{config}\n");
     if !config.contains("[[tokens]]") {
         for name in ["alice", "bob"] {
             text += &format!("[[tokens]]\nprincipal = '{name}'\ntoken = 'token-of-{name}'\n");

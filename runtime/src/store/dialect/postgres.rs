@@ -66,6 +66,8 @@ impl Backend for Postgres {
             options = options.options([
                 ("enable_hashjoin", "off"),
                 ("enable_mergejoin", "off"),
+                ("enable_material", "off"),
+                ("random_page_cost", "0.1"),
                 ("plan_cache_mode", "force_generic_plan"),
             ]);
         }
