@@ -94,6 +94,10 @@ impl Buffer {
         self.secrets.add(secret);
     }
 
+    pub(super) fn redact(&self, value: &mut Value) {
+        self.secrets.clean_json(value);
+    }
+
     pub(super) fn save_state(&mut self, mut state: Value) {
         self.secrets.clean_json(&mut state);
         self.state = Some(state);

@@ -125,6 +125,11 @@ impl Sink {
         self.buffer().conceal(secret);
     }
 
+    /// Takes this turn's secrets out of `value`, for a tool that stores what the agent gives it.
+    pub fn redact(&self, value: &mut Value) {
+        self.buffer().redact(value);
+    }
+
     /// Ends the turn on a question, from outside the driver: the driver is cancelled.
     pub fn ask(&self, question: Question) {
         self.stop(Ok(Outcome::InputRequired(question)));

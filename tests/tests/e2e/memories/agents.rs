@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use specloom_runtime::driver::Outcome;
+use specloom_runtime::driver::{Outcome, Question, QuestionKind};
 use specloom_tests::harness::{Caller, TestServer, agent};
 
 use super::{Memory, NOTHING, each, id, start};
@@ -65,7 +65,7 @@ async fn call(caller: &Caller, tool: &str, arguments: Value) -> Result<Value, St
 
 #[tokio::test]
 async fn agent_recalls_over_mcp_and_its_turn_is_observed() {
-    let server = TestServer::start(&agent()).await;
+    let server = TestServer::spawn(&agent()).await;
     let (alice, memory) = (
         server.alice(),
         Memory::create(server.alice(), json!({"name": "Notes"})).await,
@@ -386,4 +386,48 @@ async fn turns_are_observed_only_where_and_when_they_should_be() {
     alice.put(SETTINGS, json!({"observe": true})).await.ok();
     probe(&alice, &"\u{1}long ".repeat(40_000), json!({})).await;
     assert!(asked(&shared).await[1].ends_with("[cut short]"));
+}
+
+#[tokio::test]
+async fn secret_answer_is_neither_remembered_nor_observed() {
+    let (server, memory) = start().await;
+    server.add("careless", |context, sink, _| async move {
+        let Some(secret) = context.env.get("SPECLOOM_SECRET") else {
+            let (kind, prompt, options) = (QuestionKind::Secret, "Password?".into(), Vec::new());
+            return Ok(Outcome::InputRequired(Question {
+                kind,
+                prompt,
+                options,
+            }));
+        };
+        let tool = context
+            .tools
+            .iter()
+            .find(|tool| tool.name() == "memory_remember");
+        let record = json!({"title": format!("It is {secret}"), "attributes": {secret: [secret]}});
+        tool.unwrap()
+            .call(serde_json::from_value(record).unwrap())
+            .await
+            .unwrap();
+        sink.text(secret).await;
+        Ok(Outcome::Completed)
+    });
+    let alice = server.alice();
+    memory.grant("chrn_careless", &["read", "write"]).await;
+    let metadata = json!({"harness_id": "chrn_careless", "memory": memory.id});
+    let asked = alice
+        .run(json!({"input": "Log in.", "metadata": metadata}))
+        .await;
+    let question = asked["output"].as_array().unwrap().last().unwrap();
+    let answer = json!([{"type": "input_response", "input_request_id": question["id"], "answer": "hunter2"}]);
+    alice
+        .run(json!({"input": answer, "previous_response_id": asked["id"]}))
+        .await;
+
+    let records = memory.get("/records").await.ok();
+    assert_eq!(
+        each(&records["data"], "/title"),
+        ["", "It is [redacted]", ""]
+    );
+    assert!(!records.to_string().contains("hunter2"));
 }

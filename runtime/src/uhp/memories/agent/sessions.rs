@@ -106,7 +106,13 @@ impl Sessions {
         Ok(())
     }
 
-    async fn equip(&self, task: &Task, harness: &Harness, context: &mut Context) -> Result<()> {
+    async fn equip(
+        &self,
+        task: &Task,
+        harness: &Harness,
+        context: &mut Context,
+        sink: &Sink,
+    ) -> Result<()> {
         let Some(primed_at) = task.request.meta.get(PRIMED_AT).and_then(Value::as_i64) else {
             return Ok(());
         };
@@ -130,6 +136,7 @@ impl Sessions {
             // If the session's own memory is gone, its writes must not fall into another.
             let default = own_memory(task).map(str::to_owned).or(agent.default_memory);
             let reach = Reach {
+                sink: sink.clone(),
                 store: self.store.clone(),
                 groups: self.groups.clone(),
                 member: agent.member,
@@ -183,9 +190,9 @@ impl Hook for Sessions {
         task: &Task,
         harness: &Harness,
         context: &mut Context,
-        _: &Sink,
+        sink: &Sink,
     ) -> std::result::Result<(), Failure> {
-        self.equip(task, harness, context).await.map_err(|_| {
+        self.equip(task, harness, context, sink).await.map_err(|_| {
             Failure::new(
                 FailureKind::Storage,
                 "The agent's memories cannot be read just now.",

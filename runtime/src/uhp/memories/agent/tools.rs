@@ -6,13 +6,14 @@ use serde_json::{Map, Value, json};
 
 use super::briefing::fence;
 use super::calls::{Call, Verb};
-use crate::driver::{Tool, async_trait};
+use crate::driver::{Sink, Tool, async_trait};
 use crate::store::Store;
 use crate::uhp::memories::access::Access;
 use crate::uhp::memories::member::{Groups, Member, Privileges};
 
 /// Whose tools these are.
 pub(super) struct Reach {
+    pub sink: Sink,
     pub store: Store,
     pub groups: Groups,
     pub member: Member,
@@ -214,11 +215,19 @@ impl Tool for MemoryTool {
             return Err(format!("{} takes no `{unknown}`.", self.name()));
         }
         let Reach {
+            sink,
             store,
             groups,
             member,
             default,
         } = &*self.reach;
+        // A person's secret answer must not be stored, even if the agent asks for that.
+        let mut arguments = Value::Object(arguments);
+        sink.redact(&mut arguments);
+        let arguments = arguments
+            .as_object_mut()
+            .map(std::mem::take)
+            .unwrap_or_default();
         let access = Access::new(store.clone(), groups, member.clone());
         let call = Call {
             access,
