@@ -10,6 +10,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, thread};
 
 use rustix::process::{Pid, Signal, WaitOptions};
@@ -18,6 +19,10 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, copy_bidirectional};
 
 /// The first argument, which tells a program to act as the bridge.
 pub(super) const FLAG: &str = "__sandbox-bridge";
+
+/// Set once this program has shown that it would act as the bridge. Any other program, started
+/// again with our arguments, would do who knows what.
+pub(super) static IS_OFFERED: AtomicBool = AtomicBool::new(false);
 
 /// What to run. It travels over the lifeline, so that it shows in no process list and so that the
 /// job's variables (`LD_PRELOAD`, say) never reach a program outside the sandbox.
@@ -37,6 +42,7 @@ pub(super) struct Plan {
 /// A [`Sandbox`](super::Sandbox) starts the current executable as the first process of each job,
 /// so a program that uses one calls this before anything else in `main`.
 pub fn run_bridge_if_asked() {
+    IS_OFFERED.store(true, Ordering::Relaxed);
     let mut args = env::args_os().skip(1);
     if args.next().is_some_and(|first| first == FLAG) {
         let socket = PathBuf::from(args.next().unwrap_or_default());

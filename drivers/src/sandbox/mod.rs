@@ -12,8 +12,9 @@ mod tail;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -56,7 +57,7 @@ pub struct Sandbox {
     client: GuardedClient,
     mirrors: Arc<[SocketAddr]>,
     hidden: Arc<[PathBuf]>,
-    bridge: Arc<PathBuf>,
+    bridge: Option<Arc<Path>>,
 }
 
 /// Why a job did not start.
@@ -94,19 +95,20 @@ impl Sandbox {
     ///
     /// The current executable serves as the bridge: see [`run_bridge_if_asked`].
     pub fn new(config: &SandboxConfig, hidden: Vec<PathBuf>) -> io::Result<Self> {
+        let is_bridge = bridge::IS_OFFERED.load(Ordering::Relaxed);
         let with_port = (config.allow.iter()).filter_map(|it| it.to_string().parse().ok());
         Ok(Self {
             client: GuardedClient::new(AddressRules::new(config.allow.iter().copied())),
             mirrors: (with_port.filter(|it: &SocketAddr| it.ip().is_loopback())).collect(),
             hidden: hidden.into(),
-            bridge: std::env::current_exe()?.into(),
+            bridge: (is_bridge.then(std::env::current_exe).transpose()?).map(Into::into),
         })
     }
 
     /// Uses `program`, which must call [`run_bridge_if_asked`], in place of the current executable.
     #[must_use]
     pub fn with_bridge(mut self, program: impl Into<PathBuf>) -> Self {
-        self.bridge = Arc::new(program.into());
+        self.bridge = Some(program.into().into());
         self
     }
 
@@ -138,6 +140,7 @@ impl Sandbox {
     pub(crate) async fn start(&self, job: &Job) -> Result<(Started, UnixListener), SandboxError> {
         let bwrap = find_program("bwrap", &host_path())
             .ok_or_else(|| SandboxError::Unavailable("bwrap is not on the PATH".into()))?;
+        let bridge = self.bridge.as_deref().ok_or(SandboxError::NoBridge)?;
         let mut plan = plan(job);
         plan.exit = Some(EXIT);
         plan.mirrors = self.mirrors.to_vec();
@@ -152,15 +155,16 @@ impl Sandbox {
         }
         plan.env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
         Process::start(&plan, |socket| {
-            bubblewrap::command(&bwrap, job, &self.hidden, &self.bridge, socket)
+            bubblewrap::command(&bwrap, job, &self.hidden, bridge, socket)
         })
         .await
     }
 
     /// Starts `job` with the server's own files and network. Its mounts are ignored.
     pub(crate) async fn start_unconfined(&self, job: &Job) -> Result<Started, SandboxError> {
+        let program = self.bridge.as_deref().ok_or(SandboxError::NoBridge)?;
         Process::start(&plan(job), |socket| {
-            let mut command = Command::new(&*self.bridge);
+            let mut command = Command::new(program);
             command.arg(bridge::FLAG).arg(socket);
             command
         })

@@ -3,6 +3,7 @@
 mod asking;
 mod faults;
 mod processes;
+mod served;
 mod turns;
 
 use std::sync::Arc;
