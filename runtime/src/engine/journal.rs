@@ -26,6 +26,16 @@ const RECENT_WEIGHT: usize = 2 << 20;
 const TROUBLE: Duration = Duration::from_secs(3);
 pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
+impl Engine {
+    /// One item for each pause that a turn makes for the store before it fails.
+    ///
+    /// They outlast a lease, so that an outage of the whole store ends in an interruption, which
+    /// can be resumed. They are counted and not timed, for the node may have been frozen.
+    pub(super) fn retries(&self) -> std::ops::Range<u128> {
+        0..2 * self.limits().lease.as_millis() / RETRY_PAUSE.as_millis()
+    }
+}
+
 /// What a log adds up to.
 #[derive(Default)]
 pub(super) struct Tally {
@@ -153,7 +163,7 @@ impl Journal {
         Ok(())
     }
 
-    /// Commits `write` under the lease, trying for a lease's term while the store is away.
+    /// Commits `write` under the lease, and tries again while the store is away.
     pub async fn persist(&self, mut write: Write) -> Result<(), StoreError> {
         let store = self.engine.store();
         let Some(lease) = &self.lease else {
@@ -161,11 +171,10 @@ impl Journal {
         };
         write.fenced(lease.fence);
         let (write, began) = (Arc::new(write), Instant::now());
+        let mut retries = self.engine.retries();
         loop {
             match store.commit(write.clone()).await {
-                Err(error @ StoreError::Away(_))
-                    if began.elapsed() < self.engine.limits().lease =>
-                {
+                Err(error @ StoreError::Away(_)) if retries.next().is_some() => {
                     if began.elapsed() >= TROUBLE {
                         self.committed.send_modify(|now| now.trouble = Some(error));
                     }

@@ -94,11 +94,11 @@ impl Engine {
     }
 
     async fn run_claimed(self, run: Run, task: Arc<Task>) {
-        let began = tokio::time::Instant::now();
+        let mut retries = self.retries();
         let failure = loop {
             match self.read_claimed(&task).await {
                 Ok((harness, input, carried)) => return run.run(harness, input, carried).await,
-                Err(EngineError::Unavailable(_)) if began.elapsed() < self.limits().lease => {
+                Err(EngineError::Unavailable(_)) if retries.next().is_some() => {
                     sleep(RETRY_PAUSE).await;
                 }
                 Err(EngineError::Unavailable(error)) => {

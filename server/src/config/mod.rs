@@ -16,8 +16,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use specloom_drivers::sandbox::{Sandbox, SandboxConfig};
-use specloom_runtime::uhp::manage::Management;
 use specloom_runtime::engine::Options;
+use specloom_runtime::uhp::manage::Management;
 use specloom_runtime::uhp::server::Uhp;
 
 pub use crate::harnesses::Kind;

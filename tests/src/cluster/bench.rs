@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
 use super::node::{Node, scripted};
-use super::services::{Services, Store};
+use super::services::{Disk, Services, Store};
 use super::sharing::{background, on, path};
 use crate::bench_server::load::{Load, compare};
 use crate::harness::{ECHO, Method};
@@ -15,7 +15,7 @@ const STREAMS: usize = 900;
 
 /// Prints the task rate beside SQLite's, and the cost of tasks and of idle streams.
 pub async fn run() -> anyhow::Result<()> {
-    let services = Services::start().await?;
+    let services = Services::start(Disk::Synced).await?;
     let store = services.new_store().await?;
     let tables = [
         ECHO,

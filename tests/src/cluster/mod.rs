@@ -15,7 +15,7 @@ use std::time::Instant;
 use anyhow::ensure;
 use tokio::process::Command;
 
-use self::services::Services;
+use self::services::{Disk, Services};
 
 /// What to run.
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ enum Part {
 
 /// Starts PostgreSQL and SeaweedFS, and runs the parts.
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let services = Services::start().await?;
+    let services = Services::start(Disk::Cached).await?;
     for part in &args.parts {
         let began = Instant::now();
         match part {

@@ -107,7 +107,7 @@ async fn away(services: &Services) -> anyhow::Result<()> {
     services.start_postgres().await?;
     let done = ended(&a, &started).await;
     nodes[1].signal(Signal::CONT);
-    assert_eq!(text(&done), "okok");
+    assert_eq!(text(&done), "okok", "{done}\n{}", nodes[0].log());
     assert_eq!(stream.until("response.completed").await["response"], done);
     assert_eq!(text(&b.run(on("echo", "Go.")).await), "ok");
     passed("without PostgreSQL requests get 503; turns and streams go on when it returns");

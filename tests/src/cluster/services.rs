@@ -18,7 +18,16 @@ use crate::harness::{PATIENCE, fresh_database};
 const NOBODY: u32 = 65534;
 const S3_KEY: &str = "key-of-a-throwaway-store";
 
+/// Whether PostgreSQL waits for the disk. Killing processes loses nothing that it has written, so
+/// only the benchmark needs that, and restarts are far quicker without.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Disk {
+    Synced,
+    Cached,
+}
+
 pub(super) struct Services {
+    disk: Disk,
     postgres: Mutex<Option<Child>>,
     seaweed: Mutex<Option<Child>>,
     postgres_programs: PathBuf,
@@ -43,7 +52,7 @@ pub(super) fn signal(child: &Child, signal: Signal) {
 }
 
 impl Services {
-    pub async fn start() -> anyhow::Result<Self> {
+    pub async fn start(disk: Disk) -> anyhow::Result<Self> {
         let find = |name, package| {
             let found = which::which(name);
             found.with_context(|| format!("`{name}` is not on PATH: install {package}"))
@@ -51,6 +60,7 @@ impl Services {
         let mut postgres_programs = find("postgres", "PostgreSQL")?.canonicalize()?;
         postgres_programs.pop();
         let services = Self {
+            disk,
             postgres: Mutex::default(),
             seaweed: Mutex::default(),
             postgres_programs,
@@ -110,6 +120,7 @@ impl Services {
 
     pub async fn start_postgres(&self) -> anyhow::Result<()> {
         let mut command = self.postgres_command("postgres")?;
+        command.args((self.disk == Disk::Cached).then_some("--fsync=off"));
         command.args(["-h", "127.0.0.1", "-k", "", "-N", "300", "-p"]);
         let mut child = command.arg(self.ports[0].to_string()).spawn()?;
         let ready = async || PgConnection::connect(&self.url("postgres")).await.is_ok();
