@@ -118,6 +118,8 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<ExitCode> {
     // A thread may still be waiting for a line of input.
     runtime.shutdown_background();
 
+    screen.end_line();
+    let outcome = outcome.and_then(|exit| Ok(screen.flush().map(|()| exit)?));
     let exit = outcome.unwrap_or_else(|error| {
         screen.note(RED, &format!("error: {error:#}"));
         match error.downcast_ref() {
@@ -127,7 +129,6 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<ExitCode> {
             _ => Exit::Failure,
         }
     });
-    screen.end_line();
     Ok(ExitCode::from(exit as u8))
 }
 

@@ -1,12 +1,13 @@
 //! All that the client commands print. Whatever a server sent is made harmless here.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Write as _;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
+use futures_util::FutureExt;
 use serde::Serialize;
 
 pub(super) const PLAIN: Style = Style::new();
@@ -19,6 +20,8 @@ pub(super) const RED: Style = AnsiColor::Red.on_default();
 pub(super) struct Screen {
     /// Whether results are to be JSON.
     pub(super) json: bool,
+    /// Flushed before any wait or remark, so that a burst of deltas is one write.
+    out: RefCell<BufWriter<Stdout>>,
     cursor: Cell<Cursor>,
 }
 
@@ -35,6 +38,7 @@ impl Screen {
     pub(super) fn new(json: bool) -> Self {
         Self {
             json,
+            out: RefCell::new(BufWriter::new(io::stdout())),
             cursor: Cell::new(Cursor::Start),
         }
     }
@@ -42,9 +46,11 @@ impl Screen {
     /// Adds to the result.
     pub(super) fn text(&self, text: &str) -> io::Result<()> {
         self.move_to(Cursor::Result, text);
-        let mut out = io::stdout().lock();
-        out.write_all(harmless(text).as_bytes())?;
-        out.flush()
+        self.out.borrow_mut().write_all(harmless(text).as_bytes())
+    }
+
+    pub(super) fn flush(&self) -> io::Result<()> {
+        self.out.borrow_mut().flush()
     }
 
     /// Adds a line of JSON to the result.
@@ -63,6 +69,7 @@ impl Screen {
     /// Adds to a running remark, such as an agent's reasoning.
     pub(super) fn aside(&self, style: Style, text: &str) {
         self.move_to(Cursor::Aside, text);
+        let _ = self.flush();
         // anstream drops the style under NO_COLOR, or if this is no terminal.
         let _ =
             anstream::stderr().write_all(format!("{style}{}{style:#}", harmless(text)).as_bytes());
@@ -78,7 +85,7 @@ impl Screen {
     pub(super) fn end_line(&self) {
         let _ = match self.cursor.replace(Cursor::Start) {
             Cursor::Start => Ok(()),
-            Cursor::Result => writeln!(io::stdout()),
+            Cursor::Result => writeln!(self.out.borrow_mut()),
             Cursor::Aside => writeln!(io::stderr()),
             Cursor::Progress { width } => write!(io::stderr(), "\r{:width$}\r", ""),
         };
@@ -90,11 +97,23 @@ impl Screen {
     }
 
     /// Awaits `work`. On a terminal, what takes over a second is shown with its time so far.
-    pub(super) async fn during<T>(&self, doing: &'static str, work: impl Future<Output = T>) -> T {
-        let (mut work, start) = (pin!(work), Instant::now());
+    pub(super) async fn during<T, E>(
+        &self,
+        doing: &str,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> anyhow::Result<T>
+    where
+        E: Into<anyhow::Error>,
+    {
+        let mut work = pin!(work.map(|outcome| outcome.map_err(E::into)));
+        if let Some(outcome) = work.as_mut().now_or_never() {
+            return outcome;
+        }
+        self.flush()?;
+        let start = Instant::now();
         loop {
-            if let Ok(output) = tokio::time::timeout(Duration::from_secs(1), &mut work).await {
-                return output;
+            if let Ok(outcome) = tokio::time::timeout(Duration::from_secs(1), &mut work).await {
+                return outcome;
             }
             if matches!(self.cursor.get(), Cursor::Start | Cursor::Progress { .. })
                 && io::stderr().is_terminal()
