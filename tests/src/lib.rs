@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod bench_checkpoint;
+pub mod bench_client;
 pub mod bench_memories;
 pub mod bench_server;
 pub mod cluster;

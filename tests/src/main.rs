@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use specloom_tests::{
-    agent, bench_checkpoint, bench_memories, bench_server, cluster, notes, real, synapse,
+    agent, bench_checkpoint, bench_client, bench_memories, bench_server, cluster, notes, real,
+    synapse,
 };
 use tokio::runtime::Runtime;
 
@@ -25,6 +26,8 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         args: Vec<OsString>,
     },
+    /// Measure the UHP client and the terminal command beside the Python clients
+    BenchClient(bench_client::Args),
     /// Measure recall in a small memory and a large one
     BenchMemories(bench_memories::Args),
     /// Measure Synapse, or check it on two nodes
@@ -57,6 +60,7 @@ fn main() -> anyhow::Result<ExitCode> {
                 ["specloom-server".into()].into_iter().chain(args),
             ));
         }
+        Command::BenchClient(args) => Runtime::new()?.block_on(bench_client::run(args))?,
         Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
         Command::Synapse(command) => Runtime::new()?.block_on(synapse::run(command))?,
         Command::BenchCheckpoint => Runtime::new()?.block_on(bench_checkpoint::run())?,
