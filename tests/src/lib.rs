@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod bench_checkpoint;
 pub mod bench_client;
+pub mod bench_environments;
 pub mod bench_memories;
 pub mod bench_server;
 pub mod cluster;

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use specloom_tests::{
-    agent, bench_checkpoint, bench_client, bench_memories, bench_server, cluster, notes, real,
-    synapse,
+    agent, bench_checkpoint, bench_client, bench_environments, bench_memories, bench_server,
+    cluster, notes, real, synapse,
 };
 use tokio::runtime::Runtime;
 
@@ -28,6 +28,8 @@ enum Command {
     },
     /// Measure the UHP client and the terminal command beside the Python clients
     BenchClient(bench_client::Args),
+    /// Measure a small environment and a large one
+    BenchEnvironments(bench_environments::Args),
     /// Measure recall in a small memory and a large one
     BenchMemories(bench_memories::Args),
     /// Measure Synapse, or check it on two nodes
@@ -61,6 +63,9 @@ fn main() -> anyhow::Result<ExitCode> {
             ));
         }
         Command::BenchClient(args) => Runtime::new()?.block_on(bench_client::run(args))?,
+        Command::BenchEnvironments(args) => {
+            Runtime::new()?.block_on(bench_environments::run(args))?
+        }
         Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
         Command::Synapse(command) => Runtime::new()?.block_on(synapse::run(command))?,
         Command::BenchCheckpoint => Runtime::new()?.block_on(bench_checkpoint::run())?,

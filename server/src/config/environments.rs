@@ -89,7 +89,8 @@ impl TryFrom<Url> for Index {
             Err("an index's URL begins with https:// or http://")
         } else if !url.username().is_empty() || url.password().is_some() {
             Err(
-                "every caller's build could read this credential; put a proxy that adds it in front of the index",
+                "every caller's build could read this credential; put a proxy that adds it in \
+                 front of the index",
             )
         } else {
             Ok(Self(url))

@@ -1,6 +1,7 @@
 //! Several nodes on real PostgreSQL and S3: checks, a fault run and a benchmark.
 
 pub mod bench;
+mod chapters;
 mod client;
 mod conformance;
 mod faults;
@@ -21,7 +22,7 @@ use self::services::{Disk, Services};
 #[derive(clap::Args)]
 pub struct Args {
     /// The parts to run
-    #[arg(value_enum, default_values = ["store", "nodes", "faults"])]
+    #[arg(value_enum, default_values = ["store", "nodes", "chapters", "faults"])]
     parts: Vec<Part>,
     #[command(flatten)]
     faults: faults::Args,
@@ -36,6 +37,8 @@ enum Part {
     Store,
     /// Requests that cross nodes, and each kind of outage once
     Nodes,
+    /// Stored harnesses and environments across nodes; needs bubblewrap
+    Chapters,
     /// Seeded faults under load, and a check of all that clients saw
     Faults,
     /// UHP's official suite, through a round-robin proxy over two nodes
@@ -53,6 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 sharing::check(&services).await?;
                 outages::check(&services).await?;
             }
+            Part::Chapters => chapters::check(&services).await?,
             Part::Faults => faults::run(&services, &args.faults).await?,
             Part::Conformance => conformance::run(&services, &args.xtask).await?,
         }

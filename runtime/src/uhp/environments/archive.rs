@@ -108,6 +108,11 @@ impl Packer<'_> {
         for member in archive.entries().map_err(not_a_tar)? {
             let mut member = member.map_err(not_a_tar)?;
             allowed.set(u64::MAX);
+            if is_pax_sparse(&mut member) {
+                return Err(unreadable(
+                    "it holds a sparse file in pax form, so send a zip instead",
+                ));
+            }
             let header = member.header();
             let name = String::from_utf8(member.path_bytes().into_owned()).ok();
             let (name, kind) = match header.entry_type() {
@@ -205,6 +210,20 @@ impl<R: Read> Read for Metered<'_, R> {
         let count = (&mut self.input).take(self.allowed.get()).read(buffer)?;
         self.allowed.update(|allowed| allowed - count as u64);
         Ok(count)
+    }
+}
+
+/// The reader would take the map of such a file's holes for its content.
+fn is_pax_sparse(member: &mut tar::Entry<impl Read>) -> bool {
+    // For any other type of member, asking would read its data.
+    member.header().entry_type().is_file() && {
+        let mut notes = member
+            .pax_extensions()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flatten();
+        notes.any(|note| note.key_bytes().starts_with(b"GNU.sparse."))
     }
 }
 

@@ -54,8 +54,10 @@ impl Shared {
     pub(super) async fn collect_blobs(&self) -> Result<(), StoreError> {
         const USED: &str = "EXISTS (SELECT 1 FROM environment_files WHERE pack = name)";
         let doubted = sql(format!(
-            "SELECT name, CAST(CASE WHEN {USED} THEN 1 ELSE 0 END AS BIGINT) FROM environment_blobs b WHERE doubted_at <= $1 \
-             AND NOT EXISTS (SELECT 1 FROM environments WHERE id = b.environment_id AND builder IS NOT NULL)"
+            "SELECT name, CAST(CASE WHEN {USED} THEN 1 ELSE 0 END AS BIGINT) \
+             FROM environment_blobs b WHERE doubted_at <= $1 \
+             AND NOT EXISTS (SELECT 1 FROM environments WHERE id = b.environment_id \
+             AND builder IS NOT NULL)"
         ));
         for row in self.store().all(doubted.bind(Timestamp::now())).await? {
             let name = row.get::<String>(0)?;

@@ -38,7 +38,7 @@ impl Shared {
         }
         let (shared, (started, outcome)) = (self.clone(), oneshot::channel());
         // A client that hangs up must not leave a build that is claimed and never run.
-        tokio::spawn(async move {
+        self.builders.spawn(async move {
             match shared.claim(&caller, &id).await {
                 Ok(build) => {
                     let source = shared.entries(&id).await;
@@ -56,12 +56,14 @@ impl Shared {
         let mut write = Write::new();
         write.fenced(lease.fence);
         let take = sql(
-            "UPDATE environments SET latest = latest + 1, builder = $3 WHERE id = $1 AND principal = $2 AND builder IS NULL",
+            "UPDATE environments SET latest = latest + 1, builder = $3 WHERE id = $1 \
+             AND principal = $2 AND builder IS NULL",
         );
         write.push(take.bind(id).bind(caller).bind(lease.fence).required());
         let begin = sql(
             "INSERT INTO environment_builds (environment_id, version, status, stage, started_at) \
-             SELECT id, latest, 'building', 'waiting', $2 FROM environments WHERE id = $1 RETURNING version",
+             SELECT id, latest, 'building', 'waiting', $2 FROM environments \
+             WHERE id = $1 RETURNING version",
         );
         write.push(begin.bind(id).bind(Timestamp::now()));
         write.push(Record::touch(id));
@@ -262,7 +264,8 @@ impl Build<'_> {
     /// Shows the log so far, and what runs next.
     async fn note(&self, stage: &str) -> Result<(), StoreError> {
         let note = sql(
-            "UPDATE environment_builds SET stage = $3, log = $4 WHERE environment_id = $1 AND version = $2",
+            "UPDATE environment_builds SET stage = $3, log = $4 WHERE environment_id = $1 \
+             AND version = $2",
         );
         let mut write = Write::new();
         write.fenced(self.lease.fence);
@@ -291,8 +294,8 @@ impl Build<'_> {
         let mut write = Write::new();
         write.fenced(self.lease.fence);
         let free = sql(
-            "UPDATE environments SET builder = NULL, active = coalesce($3, active), updated_at = $4 \
-             WHERE id = $1 AND latest = $2 AND builder IS NOT NULL",
+            "UPDATE environments SET builder = NULL, active = coalesce($3, active), updated_at = \
+             $4 WHERE id = $1 AND latest = $2 AND builder IS NOT NULL",
         );
         write.push(
             free.bind(id)
@@ -304,8 +307,9 @@ impl Build<'_> {
             .iter()
             .for_each(|archive| write.push(adopt(archive)));
         let end = sql(
-            "UPDATE environment_builds SET stage = '', status = $3, error = $4, finished_at = $5, archive = $6, files = $7, \
-             bytes = $8, package_count = $9, packages = $10, log = $11 WHERE environment_id = $1 AND version = $2 AND status = 'building'",
+            "UPDATE environment_builds SET stage = '', status = $3, error = $4, finished_at = \
+             $5, archive = $6, files = $7, bytes = $8, package_count = $9, packages = $10, log = \
+             $11 WHERE environment_id = $1 AND version = $2 AND status = 'building'",
         );
         let end = end
             .bind(id)

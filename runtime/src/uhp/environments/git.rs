@@ -34,13 +34,23 @@ impl Shared {
                     .with_param("git.ref"),
             );
         }
-        let url = self.options.rules.check_url(&git.url).await.map_err(|error| {
-            let message = match error {
-                AddressError::Malformed => "A repository's URL begins with https:// or http://.",
-                _ => "The repository's host is unknown, or is private and not in the server's `[sandbox] allow`.",
-            };
-            invalid(message).with_param("git.url")
-        })?;
+        let url = self
+            .options
+            .rules
+            .check_url(&git.url)
+            .await
+            .map_err(|error| {
+                let message = match error {
+                    AddressError::Malformed => {
+                        "A repository's URL begins with https:// or http://."
+                    }
+                    _ => {
+                        "The repository's host is unknown, or is private and not in the server's \
+                    `[sandbox] allow`."
+                    }
+                };
+                invalid(message).with_param("git.url")
+            })?;
 
         let folder = scratch.path().join("repository");
         // Without this a repository could leave files out of the tar, or have them rewritten.
@@ -67,7 +77,10 @@ impl Shared {
                 .await?
             {
                 // What git said may hold the URL's password.
-                return Err(invalid("The repository could not be fetched; check its URL, its ref and the access to it.").with_param("git"));
+                return Err(invalid(
+                    "The repository could not be fetched. Check its URL, ref and access.",
+                )
+                .with_param("git"));
             }
             match self
                 .git(

@@ -13,8 +13,9 @@ use crate::driver::Mount;
 
 const VENV_PYTHON: &str = ".venv/bin/python";
 /// Makes apt keep its state in `/tmp`, and download without being root or installing anything.
-const APT: &str = "apt-get -q -o Dir::Etc::SourceList=/tmp/apt/sources.list -o Dir::Etc::SourceParts=- \
-    -o Dir::State::Lists=/tmp/apt/lists -o Dir::Cache=/tmp/apt -o Debug::NoLocking=1 -o APT::Sandbox::User=root";
+const APT: &str = "apt-get -q -o Dir::Etc::SourceList=/tmp/apt/sources.list -o \
+    Dir::Etc::SourceParts=- -o Dir::State::Lists=/tmp/apt/lists -o Dir::Cache=/tmp/apt -o \
+    Debug::NoLocking=1 -o APT::Sandbox::User=root";
 /// What apt must know of the system: whom it trusts, and what it already has.
 const APT_READS: [&str; 3] = [
     "/etc/apt/trusted.gpg.d",

@@ -26,6 +26,7 @@ use std::time::Duration;
 use axum::Router;
 use specloom_generated::uhp::{Discovery, EnvironmentRuntimes, server};
 use tokio::sync::{Notify, OnceCell, Semaphore};
+use tokio_util::task::TaskTracker;
 use url::Url;
 
 pub use self::runner::{Command, Finished, Runner};
@@ -89,6 +90,8 @@ struct Shared {
     runner: Box<dyn Runner>,
     cache: Cache,
     builds: Semaphore,
+    /// The builds that this node is claiming or running.
+    builders: TaskTracker,
     runtimes: OnceCell<EnvironmentRuntimes>,
     index_client: OnceLock<reqwest::Result<reqwest::Client>>,
     /// Says that some blob may have lost its last use.
@@ -102,6 +105,7 @@ impl Environments {
         let shared = Arc::new(Shared {
             cache: Cache::open(&engine, "environments"),
             builds: Semaphore::new(options.parallel_builds),
+            builders: TaskTracker::new(),
             engine: engine.clone(),
             options,
             runner: Box::new(runner),

@@ -102,8 +102,9 @@ impl Shared {
                 }
             }
         };
+        let timed = tokio::time::timeout(self.options.build_timeout, work);
         tokio::select! {
-            done = tokio::time::timeout(self.options.build_timeout, work) => done.map_err(|_| Halt::TooSlow),
+            done = timed => done.map_err(|_| Halt::TooSlow),
             () = overgrown => Err(Halt::TooLarge),
         }
     }

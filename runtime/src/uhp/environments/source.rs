@@ -114,7 +114,7 @@ impl Shared {
         earlier: Earlier,
     ) -> Result<Totals, ApiError> {
         let written = self.edit(id, tree, pack, earlier).await;
-        // After a failure of the store the commit may have happened, so the blob is left to the sweep.
+        // After a failure of the store the commit may have happened, so the blob stays.
         if let (Some(pack), Err(ApiError { status: ..500, .. })) = (pack, &written) {
             self.delete_blob(pack).await?;
         }
@@ -252,7 +252,8 @@ impl<'a> Edit<'a> {
     ) -> Result<(), StoreError> {
         let rows = (0..batch.len()).map(|index| format!("($1, {}, $2)", slots(3 + index * 5, 5)));
         let text = format!(
-            "INSERT INTO environment_files (environment_id, {COLUMNS}) VALUES {} ON CONFLICT (environment_id, path) \
+            "INSERT INTO environment_files (environment_id, {COLUMNS}) VALUES {} \
+             ON CONFLICT (environment_id, path) \
              DO UPDATE SET pack = excluded.pack, start = excluded.start, size = excluded.size, \
              executable = excluded.executable, modified_at = excluded.modified_at",
             rows.collect::<Vec<_>>().join(", ")

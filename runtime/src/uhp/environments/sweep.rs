@@ -8,10 +8,9 @@ use jiff::Timestamp;
 
 use super::Shared;
 use super::build::INTERRUPTED;
-use crate::store::{NODES, StoreError, Write, sql};
+use crate::store::{Fence, NODES, StoreError, Write, sql};
 
 const INTERVAL: Duration = Duration::from_mins(1);
-const ORPHANED: &str = "builder IS NOT NULL AND builder NOT IN (SELECT fence FROM nodes)";
 
 impl Shared {
     pub(super) async fn sweep(self: Arc<Self>) {
@@ -30,12 +29,16 @@ impl Shared {
 
     async fn tidy(&self) -> Result<(), StoreError> {
         let store = self.store();
-        for row in store
-            .all(sql(format!(
-                "SELECT id, latest FROM environments WHERE {ORPHANED}"
-            )))
-            .await?
-        {
+        let unattended = sql(
+            "SELECT id, latest, builder FROM environments WHERE builder = $1 OR builder > 0 \
+             AND builder NOT IN (SELECT fence FROM nodes)",
+        );
+        let fence = store.fence();
+        for row in store.all(unattended.bind(fence)).await? {
+            // A claim can be committed although this node was told that it had failed.
+            if row.get::<Fence>(2)? == fence && !self.builders.is_empty() {
+                continue;
+            }
             let (id, version) = (row.get::<String>(0)?, row.get::<i64>(1)?);
             let mut write = Write::new();
             write.push(
@@ -44,8 +47,9 @@ impl Shared {
                     .bind(version),
             );
             let fail = sql(
-                "UPDATE environment_builds SET status = 'failed', stage = '', error = $3, finished_at = $4 \
-                 WHERE environment_id = $1 AND version = $2 AND status = 'building'",
+                "UPDATE environment_builds SET status = 'failed', stage = '', error = $3, \
+                 finished_at = $4 WHERE environment_id = $1 AND version = $2 \
+                 AND status = 'building'",
             );
             write.push(
                 fail.bind(&id)

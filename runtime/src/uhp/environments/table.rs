@@ -233,7 +233,8 @@ impl Shared {
     pub(super) async fn activate(&self, id: &str, version: u64) -> Result<(), ApiError> {
         let point = sql(
             "UPDATE environments SET active = $2, updated_at = $3 WHERE id = $1 AND EXISTS \
-             (SELECT 1 FROM environment_builds WHERE environment_id = $1 AND version = $2 AND status = 'ready') RETURNING id",
+             (SELECT 1 FROM environment_builds WHERE environment_id = $1 AND version = $2 \
+             AND status = 'ready') RETURNING id",
         );
         match self
             .store()
@@ -261,9 +262,9 @@ impl Shared {
             "SELECT id, slug, created_at, updated_at, active, builder, folders, e.files, e.bytes, \
                  CASE WHEN version IS NULL OR version = latest THEN settings END, \
                  CASE WHEN version = active THEN packages END, \
-                 version, status, started_at, finished_at, error, b.files, b.bytes, package_count, stage \
-             FROM environments e LEFT JOIN environment_builds b ON environment_id = id \
-             WHERE principal = $1 {only} ORDER BY id, version"
+                 version, status, started_at, finished_at, error, b.files, b.bytes, \
+                 package_count, stage FROM environments e LEFT JOIN environment_builds b ON \
+                 environment_id = id WHERE principal = $1 {only} ORDER BY id, version"
         ));
         let rows = self
             .store()
@@ -298,8 +299,8 @@ impl Shared {
         version: u64,
     ) -> Result<EnvironmentBuild, ApiError> {
         let find = sql(
-            "SELECT version, status, started_at, finished_at, error, files, bytes, stage, packages, log \
-             FROM environment_builds WHERE environment_id = $1 AND version = $2",
+            "SELECT version, status, started_at, finished_at, error, files, bytes, stage, \
+             packages, log FROM environment_builds WHERE environment_id = $1 AND version = $2",
         );
         let none = || {
             ApiError::new(

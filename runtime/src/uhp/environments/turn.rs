@@ -146,8 +146,9 @@ fn check_mounts(harness: &Harness) -> Result<(), ApiError> {
 
 fn instructions(record: &Record) -> String {
     let mut text = format!(
-        "The project is at {}. It is shared and read-only, and its dependencies are already installed and on your PATH. \
-         Run its scripts by their absolute paths, and write all output to your working directory.",
+        "The project is at {}. It is shared and read-only, and its dependencies are already \
+         installed and on your PATH. Run its scripts by their absolute paths, and write all \
+         output to your working directory.",
         record.mount()
     );
     if !record.settings.entry.is_empty() {

@@ -31,10 +31,15 @@ impl Harnesses {
                     ("auth", server.auth.is_some()),
                     ("headers", !std::mem::take(&mut remote.headers).is_empty()),
                 ];
-                omitted.extend(secrets.into_iter().filter(|(_, given)| *given).map(|(field, _)| {
-                    let reason = format!("Its `{field}` is left out, because credentials do not travel in a package.");
-                    PluginSkipped::new(pointer("mcp.json#/mcpServers", &server.name), reason)
-                }));
+                omitted.extend(secrets.into_iter().filter(|(_, given)| *given).map(
+                    |(field, _)| {
+                        let reason = format!(
+                            "Its `{field}` is left out, because credentials do not \
+                        travel in a package."
+                        );
+                        PluginSkipped::new(pointer("mcp.json#/mcpServers", &server.name), reason)
+                    },
+                ));
             }
             servers.insert(server.name.clone(), json!(transport));
         }

@@ -24,7 +24,8 @@ impl Harnesses {
             .checked_add(self.restore_window)
             .unwrap_or(Timestamp::MAX);
         let retire = sql(
-            "UPDATE harnesses SET restorable_until = $2, idempotency_key = NULL WHERE id = $1 AND restorable_until IS NULL",
+            "UPDATE harnesses SET restorable_until = $2, idempotency_key = NULL \
+             WHERE id = $1 AND restorable_until IS NULL",
         );
         self.engine
             .retire_sessions(caller, id, only(retire.bind(id).bind(until)))
@@ -39,9 +40,8 @@ impl Harnesses {
         caller: &Principal,
         id: &str,
     ) -> Result<Arc<Harness>, ApiError> {
-        let retired = sql(
-            "SELECT id FROM harnesses WHERE id = $1 AND principal = $2 AND restorable_until IS NOT NULL",
-        );
+        let retired = sql("SELECT id FROM harnesses WHERE id = $1 AND principal = $2 \
+             AND restorable_until IS NOT NULL");
         if self
             .engine
             .store()
@@ -51,7 +51,8 @@ impl Harnesses {
         {
             self.check_room(caller).await?;
             let restore = sql(
-                "UPDATE harnesses SET restorable_until = NULL WHERE id = $1 AND coalesce(restorable_until, $2) >= $2",
+                "UPDATE harnesses SET restorable_until = NULL WHERE id = $1 \
+                 AND coalesce(restorable_until, $2) >= $2",
             );
             self.engine
                 .restore_sessions(caller, id, only(restore.bind(id).bind(Timestamp::now())))

@@ -72,7 +72,7 @@ impl Skill {
             .file(SKILL_FILE)
             .ok_or_else(|| refuse(Fault::new(SKILL_FILE, "it is missing")))?;
         // UHP asks no more of a harness's own skill than that the file is there.
-        let description = FrontMatter::read(main).unwrap_or_default().description;
+        let description = FrontMatter::description(main);
         Ok(Self {
             name,
             enabled,
@@ -116,6 +116,19 @@ impl FrontMatter {
         }
         serde_yaml::from_str(&yaml)
             .map_err(|error| format!("its front matter is not valid: {error}"))
+    }
+
+    /// What `file` says the skill is for. Many hold an unquoted colon there, which is not YAML.
+    fn description(file: &File) -> String {
+        let as_line = |_| {
+            let mut lines = file.text().unwrap_or_default().lines().take(20);
+            lines
+                .find_map(|line| line.strip_prefix("description:"))
+                .unwrap_or_default()
+                .trim()
+                .into()
+        };
+        Self::read(file).map_or_else(as_line, |front| front.description)
     }
 
     /// Reads the `SKILL.md` of `folder`, and holds it to Agent Skills.

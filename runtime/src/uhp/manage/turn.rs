@@ -22,9 +22,8 @@ impl Hook for Harnesses {
         if let Some(stored) = Stored::of(harness) {
             runnable(stored, harness)?;
             // Either this commit comes first and retirement sees the task, or the task is refused.
-            let live = sql(
-                "UPDATE harnesses SET revision = revision WHERE id = $1 AND restorable_until IS NULL",
-            );
+            let live = sql("UPDATE harnesses SET revision = revision WHERE id = $1 \
+                 AND restorable_until IS NULL");
             admission.write.push(live.bind(&harness.id).required());
         }
         Ok(())
@@ -132,7 +131,7 @@ impl Harnesses {
             .iter()
             .any(|server| server.transport.remote().is_none());
         if let Some(workspace) = context.workspace.as_ref().filter(|_| has_process) {
-            // It is saved with the session. No sandbox sees its parent, so none can swap it for a link.
+            // No sandbox sees its parent, so none can swap it for a link.
             let data = workspace.state.join("plugins").join(plugin.name());
             private::folder(&data)?;
             context.mounts.push(Mount {

@@ -55,7 +55,8 @@ impl Harnesses {
             self.check_room(caller).await?;
             let id = uuid::Uuid::now_v7().simple().to_string();
             let insert = sql(format!(
-                "INSERT INTO harnesses (id, principal, base, created_at, revision, idempotency_key, fingerprint, settings) \
+                "INSERT INTO harnesses (id, principal, base, created_at, revision, \
+                 idempotency_key, fingerprint, settings) \
                  VALUES ($1, $2, $3, $4, 1, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING {COLUMNS}"
             ));
             let insert = (insert
@@ -144,7 +145,8 @@ impl Harnesses {
     ) -> Result<Option<Arc<Harness>>, ApiError> {
         let Some(given) = given else { return Ok(None) };
         let find = sql(format!(
-            "SELECT {COLUMNS}, fingerprint FROM harnesses WHERE principal = $1 AND idempotency_key = $2"
+            "SELECT {COLUMNS}, fingerprint FROM harnesses WHERE principal = $1 \
+             AND idempotency_key = $2"
         ));
         let Some(row) = self
             .engine
@@ -161,9 +163,8 @@ impl Harnesses {
     }
 
     pub(super) async fn check_room(&self, caller: &Principal) -> Result<(), ApiError> {
-        let last = sql(
-            "SELECT id FROM harnesses WHERE principal = $1 AND restorable_until IS NULL LIMIT 1 OFFSET $2",
-        );
+        let last = sql("SELECT id FROM harnesses WHERE principal = $1 \
+             AND restorable_until IS NULL LIMIT 1 OFFSET $2");
         match self
             .engine
             .store()
@@ -341,7 +342,8 @@ impl Bundles<'_> {
     /// The bundle that a `blob` stands for, in any of the caller's harnesses.
     pub async fn load(&self, digest: &str) -> Result<Result<Bundle, Fault>, StoreError> {
         let find = sql(
-            "SELECT files FROM harness_bundles JOIN harnesses ON id = harness_id WHERE digest = $1 AND principal = $2 LIMIT 1",
+            "SELECT files FROM harness_bundles JOIN harnesses ON id = harness_id \
+             WHERE digest = $1 AND principal = $2 LIMIT 1",
         );
         let row = self
             .store
@@ -368,7 +370,8 @@ impl Bundles<'_> {
         for digest in earlier.digests().collect::<HashSet<_>>() {
             if self.kept.remove(digest).is_none() {
                 let drop = sql(
-                    "UPDATE harness_bundles SET dropped_at = $3 WHERE harness_id = $1 AND digest = $2",
+                    "UPDATE harness_bundles SET dropped_at = $3 WHERE harness_id = $1 \
+                     AND digest = $2",
                 );
                 statements.push(drop.bind(harness).bind(digest).bind(Timestamp::now()));
             }

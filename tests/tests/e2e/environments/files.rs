@@ -206,7 +206,12 @@ async fn refused_import_changes_nothing() {
     let whole = tar(&[("a", &fair[..2000]), ("b", "")]);
     let mut damaged = gzip(whole.clone());
     damaged.truncate(damaged.len() - 4);
+    let mut sparse = tar::Builder::new(Vec::new());
+    sparse
+        .append_pax_extensions([("GNU.sparse.major", &b"1"[..])])
+        .unwrap();
     for archive in [
+        [sparse.get_ref().clone(), whole.clone()].concat(),
         Vec::new(),
         b"not an archive".into(),
         whole[..1024].into(),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 use specloom_runtime::driver::Context;
+use specloom_runtime::store::sql;
 use specloom_tests::harness::eventually;
 use specloom_tests::project::{Project, zip};
 
@@ -192,4 +193,19 @@ async fn task_is_refused_unless_its_environment_can_be_mounted() {
         it.alice.get("/v1/sessions").await.ok()["sessions"],
         json!([])
     );
+}
+
+#[tokio::test]
+async fn claim_that_no_build_runs_under_is_released() {
+    let it = Fixture::start("").await;
+    let project = project(&it, &[("a", "1")]).await;
+    let store = it.server.engine().store();
+    store
+        .execute(sql("UPDATE environments SET builder = $1").bind(store.fence()))
+        .await
+        .unwrap();
+    // Replacing a file wakes the sweep.
+    project.put("a", "2").await.ok();
+    eventually(async || (project.get("").await.ok()["status"] == "empty").then_some(())).await;
+    project.build().await;
 }

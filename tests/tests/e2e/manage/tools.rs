@@ -9,7 +9,7 @@ use super::{Fixture, task};
 #[tokio::test]
 async fn whole_skill_folder_reaches_the_agent() {
     let it = Fixture::start("").await;
-    let windows = "\u{feff}---\r\nname: saved\r\ndescription: From Windows.\r\n---\r\n";
+    let windows = "\u{feff}---\r\nname: saved\r\ndescription: Use: on Windows.\r\n---\r\n";
     let skills = json!([skill("own"), {"name": "saved", "content": windows}, {"name": "off", "enabled": false, "content": "x"}, {"name": "inherited", "enabled": false}]);
     let (harness, path) = it.harness(json!({"skills": skills})).await;
     let (_, context) = it.turn(task(&harness)).await;
@@ -18,7 +18,10 @@ async fn whole_skill_folder_reaches_the_agent() {
         .iter()
         .map(|skill| (&*skill.name, &*skill.description))
         .collect();
-    assert_eq!(listed, [("own", "About own."), ("saved", "From Windows.")]);
+    assert_eq!(
+        listed,
+        [("own", "About own."), ("saved", "Use: on Windows.")]
+    );
     assert_eq!(
         fs::read(context.skills[0].folder.join("assets/bytes.bin")).unwrap(),
         [0, 1, 2]

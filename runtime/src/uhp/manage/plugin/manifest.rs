@@ -62,7 +62,8 @@ fn judge(key: &str, value: &Value) -> Verdict {
         ),
         "name" => (
             value.as_str().is_some_and(is_name),
-            "a name is at most 64 of a-z, 0-9, `-` and `.`, with neither of the last two doubled or at an end",
+            "a name is at most 64 of a-z, 0-9, `-` and `.`, with neither of the last two doubled \
+             or at an end",
         ),
         "version" | "description" | "homepage" | "repository" | "license" => {
             (value.is_string(), "it must be a string")
