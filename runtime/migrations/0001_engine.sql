@@ -117,11 +117,12 @@ CREATE TABLE files (
 );
 CREATE INDEX files_by_artifact ON files (session_id, artifact) WHERE artifact IS NOT NULL;
 
--- Deletions that are promised and not yet carried out: of a task's content, or of a whole session.
+-- Deletions that are promised and not yet carried out.
 CREATE TABLE purges (
     id TEXT PRIMARY KEY,
     principal TEXT NOT NULL,
-    whole_session BIGINT NOT NULL,
+    -- What `id` names: 0 a task, whose content goes, 1 a session, 2 a blob.
+    kind BIGINT NOT NULL,
     due_at BIGINT NOT NULL
 );
 CREATE INDEX purges_by_time ON purges (due_at);

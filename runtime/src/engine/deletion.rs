@@ -18,7 +18,14 @@ pub(super) const PURGED: &str = "purged";
 const UNSTORED_LIFE: Duration = Duration::from_mins(1);
 /// How long a purge that was begun is left to its node.
 const PURGE_TIME: Duration = Duration::from_secs(10);
+/// How long a blob outlives its last use, for a backup that is under way.
+const BLOB_LIFE: Duration = Duration::from_hours(1);
 const BATCH: usize = 256;
+
+/// The kinds of purge.
+const TASK: i64 = 0;
+const SESSION: i64 = 1;
+const BLOB: i64 = 2;
 
 /// Which tasks a change is about.
 #[derive(Clone, Copy)]
@@ -96,25 +103,30 @@ impl Scope<'_> {
     }
 }
 
-fn promise(id: String, principal: &Principal, whole_session: bool, after: Duration) -> Statement {
+fn promise(id: String, principal: &Principal, kind: i64, after: Duration) -> Statement {
     let insert = row(
-        "INSERT INTO purges (id, principal, whole_session, due_at) VALUES {rows}
+        "INSERT INTO purges (id, principal, kind, due_at) VALUES {rows}
         ON CONFLICT DO NOTHING",
     );
-    let insert = insert.bind(id).bind(principal).bind(whole_session);
+    let insert = insert.bind(id).bind(principal).bind(kind);
     insert.bind(rows::now() + after)
 }
 
 /// Has the content of a task that is not to be stored erased soon.
 pub(super) fn erase_later(write: &mut Write, task: &Task) {
     let id = task.id.to_string();
-    write.push(promise(id, &task.principal, false, UNSTORED_LIFE));
+    write.push(promise(id, &task.principal, TASK, UNSTORED_LIFE));
+}
+
+/// Has a blob deleted that nothing names once `write` is committed.
+pub(super) fn discard_blob(write: &mut Write, owner: &Principal, key: String) {
+    write.push(promise(key, owner, BLOB, BLOB_LIFE));
 }
 
 /// Adds the deletion of a session to `write`. Its purge is due after `delay`.
 pub(super) fn delete_session(write: &mut Write, owner: &Principal, id: SessionId, delay: Duration) {
     Scope::Session(id).delete(write, owner);
-    write.push(promise(id.to_string(), owner, true, delay));
+    write.push(promise(id.to_string(), owner, SESSION, delay));
 }
 
 impl Engine {
@@ -126,7 +138,7 @@ impl Engine {
         let task = self.task(principal, id).await?;
         let mut write = Write::new();
         Scope::Task(id).delete(&mut write, principal);
-        write.push(promise(id.to_string(), principal, false, PURGE_TIME));
+        write.push(promise(id.to_string(), principal, TASK, PURGE_TIME));
         if task.turn == 1 {
             write.push(sql("UPDATE sessions SET title = '' WHERE id = $1").bind(task.session));
         }
@@ -208,7 +220,7 @@ impl Engine {
         scope.delete(&mut write, principal);
         scope.cancel(&mut write);
         write.push(scope.sql(
-            "INSERT INTO purges (id, principal, whole_session, due_at)
+            "INSERT INTO purges (id, principal, kind, due_at)
             SELECT id, principal, 1, 0 FROM sessions WHERE {sessions} ON CONFLICT DO NOTHING",
         ));
         Ok(self.store().commit(write).await?)
@@ -224,7 +236,7 @@ impl Engine {
             let claim = sql("WITH due AS MATERIALIZED (
                     SELECT id FROM purges WHERE due_at <= $1 ORDER BY due_at LIMIT $3 {skip_locked})
                 UPDATE purges SET due_at = $2 WHERE id IN (SELECT id FROM due)
-                RETURNING id, principal, whole_session");
+                RETURNING id, principal, kind");
             let claim = claim.bind(rows::now()).bind(rows::now() + PURGE_TIME);
             let claimed = self.store().execute(claim.bind(BATCH)).await?;
             let last = claimed.len() < BATCH;
@@ -242,8 +254,14 @@ impl Engine {
 
     async fn purge(&self, row: &Row) -> Result<(), EngineError> {
         match row.get(2)? {
-            true => self.purge_session(&row.get(1)?, row.get(0)?).await,
-            false => self.purge_task(row.get(0)?).await,
+            TASK => self.purge_task(row.get(0)?).await,
+            SESSION => self.purge_session(&row.get(1)?, row.get(0)?).await,
+            _ => {
+                let key: String = row.get(0)?;
+                self.blobs().delete(&key).await?;
+                let done = sql("DELETE FROM purges WHERE id = $1").bind(key);
+                Ok(self.store().execute(done).await.map(drop)?)
+            }
         }
     }
 

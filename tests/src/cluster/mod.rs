@@ -55,6 +55,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Part::Nodes => {
                 sharing::check(&services).await?;
                 outages::check(&services).await?;
+                callback_failover(&services).await?;
             }
             Part::Chapters => chapters::check(&services).await?,
             Part::Faults => faults::run(&services, &args.faults).await?,
@@ -62,6 +63,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
         println!("{part:?}: done in {:.0?}", began.elapsed());
     }
+    Ok(())
+}
+
+async fn callback_failover(services: &Services) -> anyhow::Result<()> {
+    let database = crate::harness::fresh_database(&services.url("postgres")).await;
+    let mut check = Command::new(crate::harness::program());
+    let status = check.args(["synapse", "failover", &database]).status();
+    ensure!(status.await?.success(), "callbacks were not taken over");
     Ok(())
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::WORK;
+use super::{STATE, WORK, blob_key};
 use crate::{
     driver::{FileId, SessionId},
-    engine::{File, Task, rows},
+    engine::{File, Task, deletion, rows},
     store::{Store, StoreError, Write, row, sql},
 };
 
@@ -114,6 +114,7 @@ impl Changes {
         }
         self.written.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         let replaced = self.written.iter().map(|(path, _)| path);
+        let mut spent = HashSet::new();
         for path in self.removed.iter().chain(replaced) {
             let Some(old) = manifest.remove(path) else {
                 continue;
@@ -125,6 +126,23 @@ impl Changes {
             );
             let close = close.bind(task.session).bind(&path[..]);
             write.push(close.bind(old.since).bind(task.turn));
+            spent.extend(old.pack.filter(|_| is_state(path)));
+        }
+        // No artifact or branch needs an earlier version of the agent's own records.
+        if !spent.is_empty() {
+            let drop = sql("DELETE FROM files
+                WHERE session_id = $1 AND path < $2 AND until_turn <= $3");
+            write.push(
+                drop.bind(task.session)
+                    .bind(WORK.as_bytes())
+                    .bind(task.turn),
+            );
+            for pack in manifest.values().flat_map(|version| &version.pack) {
+                spent.remove(pack);
+            }
+        }
+        for pack in spent {
+            deletion::discard_blob(write, &task.principal, blob_key(task.session, &pack));
         }
         let (now, mut artifacts) = (rows::now(), Vec::new());
         for (path, new) in self.written {
@@ -159,6 +177,10 @@ impl Changes {
 /// Stands for a file with this digest at this path.
 pub(super) fn gift(path: &[u8], digest: &[u8]) -> Vec<u8> {
     [digest, path].concat()
+}
+
+pub(super) fn is_state(path: &[u8]) -> bool {
+    path.starts_with(STATE.as_bytes())
 }
 
 fn is_for_people(path: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! A session's folders, and their checkpoint after each turn.
 //!
-//! The table `files` has each version of each path, and a turn's new bytes go into one blob, so a
+//! The table `files` has each version of each path, and a turn's new bytes are packed, so a
 //! checkpoint costs a look at each file and a copy of those that changed. A node's own folders are
 //! a cache, brought up to date before a turn. Nothing in them is followed out of them.
 

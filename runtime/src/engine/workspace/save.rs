@@ -1,17 +1,19 @@
-//! Finds what a turn changed, and stores the new bytes as one blob.
+//! Finds what a turn changed, and stores the new bytes as blobs.
 
 use std::{
     collections::HashSet,
-    io::{self, BufWriter, Read, Write},
+    fs::File,
+    io::{self, BufWriter, Read, Seek},
     path::Path,
 };
 
 use cap_std::fs::Dir;
+use futures_util::future::try_join_all;
 use tokio_util::io::ReaderStream;
 
 use super::{
     Opened, blob_key, blocking,
-    manifest::{Changes, Kind, Manifest, Version},
+    manifest::{Changes, Kind, Manifest, Version, is_state},
     open_root,
     walk::{self, Found, PATH_BYTES},
 };
@@ -28,34 +30,52 @@ const BUFFER: usize = 256 << 10;
 pub(super) async fn save(opened: &Opened) -> Result<Changes, StoreError> {
     let (root, manifest) = (opened.root.clone(), opened.manifest.clone());
     let (limits, turn) = (opened.engine.limits().clone(), opened.task.turn);
-    let name = FileId::generate().to_string();
-    let key = blob_key(opened.task.session, &name);
-    let gathered = blocking(move || gather(&root, &manifest, &limits, turn, name));
-    let (changes, pack) = gathered.await?;
-    if let Some(pack) = pack {
-        let bytes = ReaderStream::with_capacity(tokio::fs::File::from_std(pack), BUFFER);
-        opened.engine.blobs().put(&key, bytes, u64::MAX).await?;
-    }
+    let (changes, packs) = blocking(move || gather(&root, &manifest, &limits, turn)).await?;
+    let puts = packs.into_iter().flatten().map(async |pack| {
+        let mut file = pack.file.into_inner().map_err(io::Error::from)?;
+        file.rewind()?;
+        let bytes = ReaderStream::with_capacity(tokio::fs::File::from_std(file), BUFFER);
+        let key = blob_key(opened.task.session, &pack.name);
+        opened.engine.blobs().put(&key, bytes, u64::MAX).await
+    });
+    try_join_all(puts).await?;
     Ok(changes)
 }
 
-/// The changes and, if any of them is a file, a nameless file of their bytes.
+/// The bytes of a blob to be, in a file with no name.
+struct Pack {
+    name: String,
+    file: BufWriter<File>,
+    length: u64,
+}
+
+impl Pack {
+    fn new(root: &Path) -> io::Result<Self> {
+        let file = private::file(&root.join(PACK))?;
+        std::fs::remove_file(root.join(PACK))?;
+        file.set_len(0)?;
+        Ok(Self {
+            name: FileId::generate().to_string(),
+            file: BufWriter::with_capacity(BUFFER, file),
+            length: 0,
+        })
+    }
+}
+
+/// One for the working directory, and one for the agent's records, which is not kept as long.
+type Packs = [Option<Pack>; 2];
+
 fn gather(
     root: &Path,
     manifest: &Manifest,
     limits: &Limits,
     turn: u32,
-    name: String,
-) -> Result<(Changes, Option<std::fs::File>), StoreError> {
+) -> Result<(Changes, Packs), StoreError> {
     let dir = open_root(root)?;
-    let pack = private::file(&root.join(PACK))?;
-    std::fs::remove_file(root.join(PACK))?;
-    pack.set_len(0)?;
     let mut packer = Packer {
+        root,
         dir: &dir,
-        pack: BufWriter::with_capacity(BUFFER, &pack),
-        name,
-        length: 0,
+        packs: Packs::default(),
         turn,
         changes: Changes::default(),
     };
@@ -72,23 +92,17 @@ fn gather(
         }
         Ok(true)
     })?;
-    packer.pack.flush()?;
-    let mut changes = std::mem::take(&mut packer.changes);
-    drop(packer);
     if kept.len() < manifest.len() {
         let removed = manifest.keys().filter(|path| !kept.contains(path));
-        changes.removed = removed.cloned().collect();
+        packer.changes.removed = removed.cloned().collect();
     }
-    io::Seek::rewind(&mut &pack)?;
-    let any = changes.written.iter().any(|(_, new)| new.pack.is_some());
-    Ok((changes, any.then_some(pack)))
+    Ok((packer.changes, packer.packs))
 }
 
 struct Packer<'a> {
+    root: &'a Path,
     dir: &'a Dir,
-    pack: BufWriter<&'a std::fs::File>,
-    name: String,
-    length: u64,
+    packs: Packs,
     turn: u32,
     changes: Changes,
 }
@@ -129,9 +143,13 @@ impl Packer<'_> {
             let Some(file) = walk::open(self.dir, found.path)? else {
                 return Ok(false);
             };
-            (new.size, new.content) = walk::copy(file.take(found.size), &mut self.pack)?;
-            (new.pack, new.start) = (Some(self.name.clone()), self.length);
-            self.length += new.size;
+            let pack = match &mut self.packs[usize::from(is_state(found.path))] {
+                Some(pack) => pack,
+                none => none.insert(Pack::new(self.root)?),
+            };
+            (new.size, new.content) = walk::copy(file.take(found.size), &mut pack.file)?;
+            (new.pack, new.start) = (Some(pack.name.clone()), pack.length);
+            pack.length += new.size;
         }
         self.changes.written.push((found.path.into(), new));
         Ok(true)

@@ -40,6 +40,8 @@ impl Sqlite {
                 .pragma("fullfsync", "ON")
                 // Statements of many rows keep their undo log here, not in a temporary file.
                 .pragma("temp_store", "MEMORY")
+                // What was deleted must not linger in free pages.
+                .pragma("secure_delete", "ON")
                 .pragma("cache_size", "-4096")
                 .pragma("wal_autocheckpoint", "4096")
                 .pragma("journal_size_limit", "67108864"),

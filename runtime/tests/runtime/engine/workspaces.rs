@@ -52,6 +52,28 @@ async fn a_checkpoint_stores_what_changed_and_restores_on_an_empty_node() {
 }
 
 #[tokio::test]
+async fn earlier_versions_of_an_agents_records_are_dropped() {
+    let (rig, engine) = started().await;
+    let first = run(&engine, on_files("fill ../state/db 1000; write a 1")).await;
+    let script = "fill ../state/db 2000; write ../state/id 7; write a 2";
+    let second = run(&engine, after(&first, script)).await;
+    let third = run(&engine, after(&second, "fill ../state/db 4000")).await;
+    let due = specloom_runtime::store::sql("UPDATE purges SET due_at = 0");
+    engine.store().execute(due).await.unwrap();
+    engine.drain(Duration::ZERO).await;
+    std::fs::remove_dir_all(engine.data_dir().join("workspaces")).unwrap();
+
+    let engine = rig.start().await;
+    eventually(async || rig.blob_bytes() == 6003).await;
+    assert_eq!(
+        run(&engine, after(&third, "read ../state/id")).await.text(),
+        "7"
+    );
+    assert_eq!(artifacts(&engine, first.session).await, ["a=1", "a=2"]);
+    assert_eq!(number(&engine, "SELECT count(*) FROM files").await, 4);
+}
+
+#[tokio::test]
 async fn a_stale_copy_is_brought_up_to_date() {
     let (rig, engine) = started().await;
     let first = run(&engine, on_files("write a 1; write node_modules/m 2")).await;
