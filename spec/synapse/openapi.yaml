@@ -48,6 +48,11 @@ paths:
           content:
             application/json:
               schema: {$ref: 'schema.json#/$defs/TaskStatusResponse'}
+          links:
+            Poll: {operationId: getTask, parameters: {id: '$response.body#/task/id'}}
+            Events: {operationId: listTaskEvents, parameters: {id: '$response.body#/task/id'}}
+            Chunks: {operationId: listTaskChunks, parameters: {id: '$response.body#/task/id'}}
+            Cancel: {operationId: cancelTask, parameters: {id: '$response.body#/task/id'}}
         default: {$ref: '#/components/responses/Refused'}
   /v1/tasks:
     get:

@@ -32,9 +32,8 @@ enum Command {
     BenchEnvironments(bench_environments::Args),
     /// Measure recall in a small memory and a large one
     BenchMemories(bench_memories::Args),
-    /// Measure Synapse, or check it on two nodes
-    #[command(subcommand)]
-    Synapse(synapse::Command),
+    /// Measure Synapse's polling, callbacks and streams
+    BenchSynapse(synapse::bench::Args),
     /// Measure the server beside a peer and two floors
     BenchServer(bench_server::Args),
     /// Be a floor of that benchmark
@@ -67,7 +66,7 @@ fn main() -> anyhow::Result<ExitCode> {
             Runtime::new()?.block_on(bench_environments::run(args))?
         }
         Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
-        Command::Synapse(command) => Runtime::new()?.block_on(synapse::run(command))?,
+        Command::BenchSynapse(args) => Runtime::new()?.block_on(synapse::bench::run(args))?,
         Command::BenchCheckpoint => Runtime::new()?.block_on(bench_checkpoint::run())?,
         Command::BenchCluster => Runtime::new()?.block_on(cluster::bench::run())?,
         Command::Cluster(args) => Runtime::new()?.block_on(cluster::run(args))?,

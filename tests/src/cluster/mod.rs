@@ -17,6 +17,8 @@ use anyhow::ensure;
 use tokio::process::Command;
 
 use self::services::{Disk, Services};
+use crate::harness::fresh_database;
+use crate::synapse::{Recovery, each_result_arrives_once};
 
 /// What to run.
 #[derive(clap::Args)]
@@ -55,7 +57,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Part::Nodes => {
                 sharing::check(&services).await?;
                 outages::check(&services).await?;
-                callback_failover(&services).await?;
+                let database = fresh_database(&services.url("postgres")).await;
+                each_result_arrives_once(Recovery::Failover(&database)).await;
             }
             Part::Chapters => chapters::check(&services).await?,
             Part::Faults => faults::run(&services, &args.faults).await?,
@@ -66,16 +69,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn callback_failover(services: &Services) -> anyhow::Result<()> {
-    let database = crate::harness::fresh_database(&services.url("postgres")).await;
-    let mut check = Command::new(crate::harness::program());
-    let status = check.args(["synapse", "failover", &database]).status();
-    ensure!(status.await?.success(), "callbacks were not taken over");
-    Ok(())
-}
-
 async fn store_tests(services: &Services) -> anyhow::Result<()> {
-    let chapters = ["manage::", "environments::", "memories::"];
+    let chapters = ["manage::", "environments::", "memories::", "synapse::"];
     for (binary, filters) in [("runtime", &["engine::"][..]), ("e2e", &chapters)] {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([

@@ -9,7 +9,7 @@ use axum::Router;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::process::{Child, Command as Process};
+use tokio::process::{Child, Command};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
@@ -23,14 +23,19 @@ const SENDERS: usize = 32;
 const CALLBACKS: usize = 16_000;
 const ROUNDS: usize = 3;
 
+/// What to measure.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The parts to run [default: all]
+    #[arg(value_enum)]
+    parts: Vec<Part>,
+    #[command(subcommand)]
+    role: Option<Role>,
+}
+
+/// What the benchmark runs as processes of their own.
 #[derive(clap::Subcommand)]
-pub enum Command {
-    /// Print a Markdown table of the figures
-    Bench {
-        /// The parts to run [default: all]
-        #[arg(value_enum)]
-        parts: Vec<Part>,
-    },
+enum Role {
     /// Serve the functions `echo`, `script` and `bytes`
     Serve,
     /// Post a body to a URL in a bare loop
@@ -40,7 +45,7 @@ pub enum Command {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Part {
+enum Part {
     /// Polls, beside a bare primary-key read
     Polling,
     /// A backlog of results, beside a bare loop of posts
@@ -51,27 +56,33 @@ pub enum Part {
     Stream,
 }
 
-pub(super) async fn run(command: Command) -> anyhow::Result<()> {
-    match command {
-        Command::Bench { parts } => {
-            heading();
-            let all = <Part as clap::ValueEnum>::value_variants().iter();
-            for part in all.filter(|part| parts.is_empty() || parts.contains(part)) {
-                match part {
-                    Part::Polling => polling().await?,
-                    Part::Results => callbacks("Results/s", 0).await?,
-                    Part::Chunks => callbacks("Chunks/s by callback", 497).await?,
-                    Part::Stream => large_stream().await?,
-                }
-            }
+/// Prints a Markdown table of the figures.
+pub async fn run(Args { parts, role }: Args) -> anyhow::Result<()> {
+    if let Some(role) = role {
+        return play(role).await;
+    }
+    heading();
+    let all = <Part as clap::ValueEnum>::value_variants().iter();
+    for part in all.filter(|part| parts.is_empty() || parts.contains(part)) {
+        match part {
+            Part::Polling => polling().await?,
+            Part::Results => callbacks("Results/s", 0).await?,
+            Part::Chunks => callbacks("Chunks/s by callback", 497).await?,
+            Part::Stream => large_stream().await?,
         }
-        Command::Serve => {
+    }
+    Ok(())
+}
+
+async fn play(role: Role) -> anyhow::Result<()> {
+    match role {
+        Role::Serve => {
             let service = Service::start().await;
             println!("listening on {}", service.url());
             tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
         }
-        Command::Post { url, body } => post(url.parse()?, body.into()).await?,
-        Command::Download { url, bytes } => {
+        Role::Post { url, body } => post(url.parse()?, body.into()).await?,
+        Role::Download { url, bytes } => {
             let request = request(json!({"type": "bytes", "input": bytes}));
             let mut chunks = client(&url).stream(request).await?;
             let mut read = 0;
@@ -85,9 +96,9 @@ pub(super) async fn run(command: Command) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn this_program() -> Process {
-    let mut command = Process::new(program());
-    command.arg("synapse").kill_on_drop(true);
+fn this_program() -> Command {
+    let mut command = Command::new(program());
+    command.arg("bench-synapse").kill_on_drop(true);
     command
 }
 

@@ -46,8 +46,8 @@ struct Faults {
 }
 
 /// Runs 1,000 tasks, half awaited by calls and half by a handler. Panics unless each result
-/// reaches the application exactly once, and returns the number of requests that it took.
-pub async fn each_result_arrives_once(recovery: Recovery<'_>) -> usize {
+/// reaches the application exactly once.
+pub async fn each_result_arrives_once(recovery: Recovery<'_>) {
     let config = config(&recovery);
     let mut server = TestServer::spawn(&config).await;
     let faults = Arc::new(Faults {
@@ -110,7 +110,7 @@ pub async fn each_result_arrives_once(recovery: Recovery<'_>) -> usize {
         Recovery::Failover(_) => Some(TestServer::spawn(&config).await),
     };
     server.kill().await;
-    assert!(faults.requests.load(SeqCst) > BEFORE_THE_KILL);
+    assert!(results.lock().unwrap().len() < TASKS, "killed too late");
     faults.hang_from.store(usize::MAX, SeqCst);
     if second.is_none() {
         server.restart().await;
@@ -130,18 +130,17 @@ pub async fn each_result_arrives_once(recovery: Recovery<'_>) -> usize {
     assert_eq!((results.len(), tasks.len()), (TASKS, TASKS));
     assert!(results.iter().all(|(_, result)| result["text"] == "ok"));
     assert!(faults.passed.load(SeqCst) > TASKS, "no repeat was sent");
-    faults.requests.load(SeqCst)
 }
 
 fn config(recovery: &Recovery<'_>) -> String {
     let cluster = match recovery {
         Recovery::Restart => String::new(),
-        Recovery::Failover(url) => format!("database_url = '{url}'\n[limits]\nlease_seconds = 5"),
+        Recovery::Failover(url) => format!("database_url = '{url}'"),
     };
     let retries = [0.05; 500];
     format!(
-        "{cluster}\n[callbacks]\nallow = ['127.0.0.1']\ntimeout_seconds = 0.5\n\
-         retry_seconds = {retries:?}\n{ECHO}"
+        "{cluster}\n[limits]\nlease_seconds = 5\n[callbacks]\nallow = ['127.0.0.1']\n\
+         timeout_seconds = 0.5\nretry_seconds = {retries:?}\n{ECHO}"
     )
 }
 

@@ -1,6 +1,6 @@
 //! What Synapse's tests and benchmarks share.
 
-mod bench;
+pub mod bench;
 mod endpoint;
 mod faults;
 mod service;
@@ -12,34 +12,6 @@ use specloom_runtime::synapse::wire::{self, SubmitRequest};
 pub use endpoint::{Endpoint, Posted, Served};
 pub use faults::{Recovery, each_result_arrives_once};
 pub use service::{Service, Step};
-
-/// The programs that concern Synapse.
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Kill one of two nodes in mid-delivery, and check that each of 1,000 results arrives once
-    Failover {
-        /// An empty PostgreSQL database
-        database_url: String,
-    },
-    #[command(flatten)]
-    #[expect(missing_docs, reason = "its subcommands have their own")]
-    Bench(bench::Command),
-}
-
-/// Runs `command`.
-///
-/// # Errors
-/// If a benchmark lacks a program that it needs.
-pub async fn run(command: Command) -> anyhow::Result<()> {
-    match command {
-        Command::Failover { database_url } => {
-            let requests = each_result_arrives_once(Recovery::Failover(&database_url)).await;
-            println!("each of 1,000 results arrived once, in {requests} requests");
-            Ok(())
-        }
-        Command::Bench(command) => bench::run(command).await,
-    }
-}
 
 /// A client of the server at `url`, as the first principal.
 pub fn client(url: &str) -> Client {

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use tokio::sync::Semaphore;
 
 use super::{Served, client};
-use crate::harness::{Caller, PATIENCE};
+use crate::harness::{Caller, DATABASE_VARIABLE, PATIENCE, fresh_database};
 
 /// Serves `echo` (returns its input), `script` (takes [`Step`]s) and `bytes` (streams that many).
 pub struct Service {
@@ -64,6 +64,9 @@ impl Service {
     pub async fn with(change: impl FnOnce(&mut Options, &mut CallbackOptions)) -> Self {
         let folder = TempDir::new().unwrap();
         let (mut options, mut callbacks) = defaults(folder.path());
+        if let Ok(server) = std::env::var(DATABASE_VARIABLE) {
+            options.database_url = Some(fresh_database(&server).await);
+        }
         change(&mut options, &mut callbacks);
         let engine = Engine::open(options).await.unwrap();
         let tokens = Tokens::new([("alice", "token-of-alice"), ("bob", "token-of-bob")]);

@@ -131,7 +131,8 @@ async fn unusable_uhp_endpoint_is_invalid_input() {
 
 #[tokio::test]
 async fn task_cut_off_by_a_kill_calls_back_as_failed() {
-    let mut server = TestServer::spawn(&format!("{LOOPBACK}{ECHO}delay_ms = 600000")).await;
+    let config = format!("[limits]\nlease_seconds = 5\n{LOOPBACK}{ECHO}delay_ms = 600000");
+    let mut server = TestServer::spawn(&config).await;
     let endpoint = Endpoint::start().await;
     let transport = json!({"callback_endpoint": endpoint.url()});
     let body = json!({"type": "echo", "input": "Go.", "transport": transport});
