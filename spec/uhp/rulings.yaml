@@ -12,6 +12,17 @@
   tests: [event_variants_match_the_spec, unknown_event_is_forwarded_unchanged]
   checks: [S-03]
 
+- id: event-positions-may-be-missing
+  conflict: >-
+    The prose has `response.output_item.added` carry `output_index`. The schema and the suite do not
+    require it, and SuperQode's server sends neither that nor any other position.
+  decision: >-
+    We always send positions and never require them. Without one, an item is added at the end, and
+    an event is about the item with its id, or else the latest.
+  lands_in: runtime/src/uhp/fold.rs
+  tests: [items_and_parts_need_no_positions]
+  checks: [S-03]
+
 - id: streams-carry-events
   conflict: OpenAPI types a task's stream as a string. The prose says that each message is an `Event`.
   decision: The stream's item is `Event`.

@@ -116,14 +116,14 @@ kinds! {
     /// an item begins.
     OutputItemAdded = "response.output_item.added" {
         /// Its position in `output`.
-        output_index: usize,
+        output_index: Option<usize>,
         /// The item, without what later events will add.
         item: Box<OutputItem>,
     }
     /// an item is whole.
     OutputItemDone = "response.output_item.done" {
         /// Its position in `output`.
-        output_index: usize,
+        output_index: Option<usize>,
         /// The finished item.
         item: Box<OutputItem>,
     }
@@ -134,7 +134,7 @@ kinds! {
         /// The part's position in `content`.
         content_index: Option<usize>,
         /// The part, with no text yet.
-        part: ContentPart,
+        part: Option<ContentPart>,
     }
     /// a part of a message is whole.
     ContentPartDone = "response.content_part.done" {
@@ -181,7 +181,7 @@ kinds! {
         /// The part's position in `summary`.
         summary_index: Option<usize>,
         /// The part, with no text yet.
-        part: ContentPart,
+        part: Option<ContentPart>,
     }
     /// a reasoning summary grows.
     ReasoningTextDelta = "response.reasoning_summary_text.delta" {

@@ -129,9 +129,13 @@ pub fn output_text(response: &Response) -> String {
 fn apply_to_output(output: &mut Vec<OutputItem>, kind: &EventKind) -> Option<()> {
     use EventKind as Kind;
     match kind {
-        Kind::OutputItemAdded { output_index, item }
-        | Kind::OutputItemDone { output_index, item } => {
-            *slot(output, Some(*output_index), || OutputItem::new(""))? = (**item).clone();
+        Kind::OutputItemAdded { output_index, item } => {
+            let index = output_index.or(Some(output.len()));
+            *slot(output, index, || OutputItem::new(""))? = (**item).clone();
+        }
+        Kind::OutputItemDone { output_index, item } => {
+            let index = output_index.or_else(|| output.iter().rposition(|it| it.id == item.id));
+            *slot(output, index, || OutputItem::new(""))? = (**item).clone();
         }
         Kind::ContentPartAdded {
             at,
@@ -139,7 +143,10 @@ fn apply_to_output(output: &mut Vec<OutputItem>, kind: &EventKind) -> Option<()>
             part,
         } => {
             let begun = find(output, at)?.content.as_ref().map_or(0, Vec::len);
-            *content(output, at, content_index.or(Some(begun)))? = part.clone();
+            let opened = content(output, at, content_index.or(Some(begun)))?;
+            if let Some(part) = part {
+                opened.clone_from(part);
+            }
         }
         Kind::ContentPartDone {
             at,
@@ -182,7 +189,10 @@ fn apply_to_output(output: &mut Vec<OutputItem>, kind: &EventKind) -> Option<()>
             part,
         } => {
             let begun = find(output, at)?.summary.as_ref().map_or(0, Vec::len);
-            *summary(output, at, summary_index.or(Some(begun)))? = keys_of(part)?;
+            let opened = summary(output, at, summary_index.or(Some(begun)))?;
+            if let Some(part) = part {
+                *opened = keys_of(part)?;
+            }
         }
         Kind::ReasoningPartDone {
             at,

@@ -151,6 +151,22 @@ fn deltas_need_no_indexes_and_no_part_events() {
 }
 
 #[test]
+fn items_and_parts_need_no_positions() {
+    let call = json!({"id": "a", "type": "function_call", "status": "completed"});
+    let fold = fold([
+        created(),
+        json!({"type": "response.output_item.added", "item": {"id": "a", "type": "function_call"}}),
+        json!({"type": "response.output_item.added", "item": {"id": "b", "type": "message"}}),
+        json!({"type": "response.content_part.added"}),
+        json!({"type": "response.output_text.delta", "item_id": "b", "delta": "ok"}),
+        json!({"type": "response.output_item.done", "item": call}),
+    ]);
+    let content = json!([{"type": "output_text", "text": "ok"}]);
+    let message = json!({"id": "b", "type": "message", "content": content});
+    assert_eq!(output(&fold.unwrap()), json!([call, message]));
+}
+
+#[test]
 fn terminal_event_has_the_last_word() {
     let last = response("cancelled", json!([{"type": "reasoning"}]));
     let ending = json!({"type": "response.failed", "response": last});

@@ -28,9 +28,9 @@ pub(super) async fn everything(screen: &Screen) -> anyhow::Result<String> {
     if io::stdin().is_terminal() {
         screen.note(DIM, "Type the prompt, and end it with Ctrl-D.");
     }
-    spawn_blocking(|| io::read_to_string(io::stdin()))
-        .await?
-        .context("cannot read standard input")
+    let text = spawn_blocking(|| io::read_to_string(io::stdin())).await?;
+    let text = text.context("cannot read standard input")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// The answer to `question`, or `None` if the user gives none. A secret is not echoed.

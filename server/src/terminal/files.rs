@@ -47,6 +47,10 @@ impl Terminal<'_> {
         );
         std::fs::File::open(path).map_err(unreadable)?;
 
+        ensure!(
+            self.client.discover().await?.capabilities.files_input,
+            "this server takes no files"
+        );
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let media_type = mime_guess::from_path(path).first_or_octet_stream();
         let form = || {
@@ -71,6 +75,10 @@ impl Terminal<'_> {
     }
 
     pub(super) async fn download(&self, args: &Download) -> anyhow::Result<Exit> {
+        ensure!(
+            self.client.discover().await?.capabilities.files_output,
+            "this server keeps no files"
+        );
         let session = self.session_id(&args.id).await?;
         let mut listed = self
             .client

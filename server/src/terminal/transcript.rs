@@ -17,7 +17,8 @@ pub(super) struct Transcript<'a> {
     screen: &'a Screen,
     indexes: HashMap<String, usize>,
     shown: HashMap<usize, Shown>,
-    latest: usize,
+    /// How many items have begun.
+    begun: usize,
 }
 
 #[derive(Default)]
@@ -32,16 +33,16 @@ impl<'a> Transcript<'a> {
             screen,
             indexes: HashMap::new(),
             shown: HashMap::new(),
-            latest: 0,
+            begun: 0,
         }
     }
 
     pub(super) fn show(&mut self, event: &EventKind) -> io::Result<()> {
         match event {
             EventKind::OutputItemAdded { output_index, item } => {
-                self.latest = *output_index;
-                self.indexes
-                    .extend(item.id.clone().map(|id| (id, *output_index)));
+                let index = output_index.unwrap_or(self.begun);
+                self.begun += 1;
+                self.indexes.extend(item.id.clone().map(|id| (id, index)));
             }
             EventKind::OutputTextDelta { at, delta, .. } => {
                 self.entry(at).bytes += delta.len();
@@ -61,7 +62,7 @@ impl<'a> Transcript<'a> {
                 let output = event.final_response().into_iter().flat_map(|it| &it.output);
                 output
                     .enumerate()
-                    .try_for_each(|(index, item)| self.complete(index, item))?;
+                    .try_for_each(|(index, item)| self.complete(Some(index), item))?;
             }
         }
         Ok(())
@@ -74,15 +75,19 @@ impl<'a> Transcript<'a> {
             .and_then(|id| self.indexes.get(id))
             .copied();
         self.shown
-            .entry(by_id.or(at.output_index).unwrap_or(self.latest))
+            .entry(
+                by_id
+                    .or(at.output_index)
+                    .unwrap_or(self.begun.saturating_sub(1)),
+            )
             .or_default()
     }
 
-    fn complete(&mut self, index: usize, item: &OutputItem) -> io::Result<()> {
+    fn complete(&mut self, index: Option<usize>, item: &OutputItem) -> io::Result<()> {
         let screen = self.screen;
         let shown = self.entry(&ItemRef {
             item_id: item.id.clone(),
-            output_index: Some(index),
+            output_index: index,
         });
         if std::mem::replace(&mut shown.whole, true) {
             return Ok(());

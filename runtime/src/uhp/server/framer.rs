@@ -62,7 +62,7 @@ impl Target for Framer {
 
     fn item(&mut self, output_index: usize, item: OutputItem) {
         self.event(|| EventKind::OutputItemDone {
-            output_index,
+            output_index: Some(output_index),
             item: Box::new(item),
         });
     }

@@ -185,7 +185,7 @@ impl Output {
                 to.event(|| EventKind::ReasoningPartAdded {
                     at: at(),
                     summary_index: Some(0),
-                    part: summary(""),
+                    part: Some(summary("")),
                 });
             } else {
                 self.added(|| message(id.clone(), RUNNING, Vec::new()), to);
@@ -193,7 +193,7 @@ impl Output {
                 to.event(|| EventKind::ContentPartAdded {
                     at: at(),
                     content_index: Some(0),
-                    part: part(),
+                    part: Some(part()),
                 });
             }
             Prose {
@@ -275,7 +275,7 @@ impl Output {
 
     fn added(&self, item: impl FnOnce() -> OutputItem, to: &mut impl Target) {
         to.event(|| EventKind::OutputItemAdded {
-            output_index: self.index,
+            output_index: Some(self.index),
             item: Box::new(item()),
         });
     }

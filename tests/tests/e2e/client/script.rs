@@ -140,7 +140,7 @@ pub(crate) fn events() -> [Value; 5] {
     created["output"] = json!([]);
     [
         json!({"type": "response.created", "sequence_number": 0, "response": created}),
-        json!({"type": "response.output_item.added", "sequence_number": 1, "output_index": 0, "item": item}),
+        json!({"type": "response.output_item.added", "sequence_number": 1, "item": item}),
         json!({"type": "response.output_text.delta", "sequence_number": 2, "delta": "a"}),
         json!({"type": "response.output_text.delta", "sequence_number": 3, "delta": "b"}),
         json!({"type": "response.completed", "sequence_number": 4, "response": response("completed", "ab")}),

@@ -1,133 +1,14 @@
-//! The client commands of `specloom-server`. tests/clients has what needs a terminal.
+//! Each command, against our own server.
 
-use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::{Value, json};
-use specloom_tests::harness::{ECHO, Signal, TestServer, agent, eventually, server_command};
-use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use serde_json::json;
+use specloom_tests::harness::{TestServer, agent, eventually};
+use tokio::process::Command;
 
-use crate::client::script::{Reply, Script, events, response};
+use super::{User, ended};
 
 const COUNT: &str = "Count slowly from 1 to 9000";
-
-/// Someone at a shell, in a folder of their own.
-struct User {
-    url: String,
-    home: TempDir,
-}
-
-#[derive(Debug)]
-struct Ran {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-impl User {
-    fn of(url: &str) -> Self {
-        Self {
-            url: url.into(),
-            home: TempDir::new().unwrap(),
-        }
-    }
-
-    async fn with_agent() -> (TestServer, Self) {
-        let server = TestServer::spawn(&format!("{}{ECHO}", agent())).await;
-        let user = Self::of(server.url());
-        (server, user)
-    }
-
-    fn command(&self, args: &[&str]) -> Command {
-        let mut command = server_command();
-        command
-            .args(args)
-            .current_dir(&self.home)
-            .env_remove("CLICOLOR_FORCE");
-        command
-            .env("UHP_BASE_URL", &self.url)
-            .env("UHP_API_KEY", "token-of-alice");
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command
-    }
-
-    async fn pipe(&self, input: &str, args: &[&str]) -> Ran {
-        let mut child = self.command(args).spawn().unwrap();
-        child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(input.as_bytes())
-            .await
-            .unwrap();
-        ended(child).await
-    }
-
-    async fn run(&self, args: &[&str]) -> Ran {
-        self.pipe("", args).await
-    }
-
-    /// Presses Ctrl-C once the command has printed something.
-    async fn interrupt(&self, args: &[&str]) -> Ran {
-        let mut child = self.command(args).spawn().unwrap();
-        child.stdout.as_mut().unwrap().read_u8().await.unwrap();
-        let pid = rustix::process::Pid::from_raw(child.id().unwrap().cast_signed()).unwrap();
-        rustix::process::kill_process(pid, Signal::INT).unwrap();
-        ended(child).await
-    }
-
-    fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.home.path().join(path)).unwrap()
-    }
-
-    fn write(&self, path: &str, text: &str) {
-        std::fs::write(self.home.path().join(path), text).unwrap();
-    }
-}
-
-async fn ended(child: Child) -> Ran {
-    let output = child.wait_with_output().await.unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran {
-        code: output.status.code().unwrap(),
-        out,
-        err,
-    }
-}
-
-impl Ran {
-    /// Checks the exit code, and that standard error holds `remark`.
-    #[track_caller]
-    fn exits(self, code: i32, remark: &str) -> Self {
-        assert!(self.code == code && self.err.contains(remark), "{self:#?}");
-        self
-    }
-
-    #[track_caller]
-    fn ok(self) -> String {
-        self.exits(0, "").out
-    }
-
-    #[track_caller]
-    fn values(self) -> Vec<Value> {
-        self.ok()
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
-    }
-
-    fn task(&self) -> &str {
-        self.err
-            .split_whitespace()
-            .rfind(|word| word.starts_with("resp_"))
-            .unwrap()
-    }
-}
 
 #[tokio::test]
 async fn harnesses_are_listed_and_chosen_by_id_or_name() {
@@ -221,7 +102,7 @@ async fn question_is_answered_by_argument_or_standard_input() {
         .await
         .exits(2, "no answer");
     let answered = user
-        .pipe("blue\r\n", &["answer", asked.task()])
+        .pipe("\u{feff}blue\r\n", &["answer", asked.task()])
         .await
         .exits(0, "completed");
     assert!(
@@ -295,33 +176,6 @@ async fn exit_code_says_what_went_wrong() {
 }
 
 #[tokio::test]
-async fn local_token_goes_to_no_other_server_unasked() {
-    let (server, user) = User::with_agent().await;
-    std::fs::create_dir(user.home.path().join("data")).unwrap();
-    user.write("data/token", "\u{feff}token-of-alice\r\n");
-    ended(
-        user.command(&["harnesses"])
-            .env_remove("UHP_API_KEY")
-            .spawn()
-            .unwrap(),
-    )
-    .await
-    .exits(2, "no token");
-    let url = format!("{}/v1/", server.url());
-    user.run(&[
-        "harnesses",
-        "--url",
-        &url,
-        "--token",
-        "wrong",
-        "--token-file",
-        "data/token",
-    ])
-    .await
-    .ok();
-}
-
-#[tokio::test]
 async fn files_go_in_and_come_out() {
     let (_server, user) = User::with_agent().await;
     user.write("é 1.txt", "plum");
@@ -365,86 +219,6 @@ async fn files_go_in_and_come_out() {
     user.run(&["download", made.task(), "c.txt"])
         .await
         .exits(1, "no file c.txt");
-}
-
-#[tokio::test]
-async fn download_stays_in_its_folder_and_leaves_nothing_half_done() {
-    let outside = TempDir::new().unwrap();
-    let absolute = outside.path().join("a").display().to_string();
-    for (name, length) in [("../a", 1), (&absolute, 1), ("link/a", 1), ("cut", 9)] {
-        let listing = json!({"files": [{"id": "f", "container_id": "c", "filename": name}]});
-        let replies = [
-            Reply::json(listing),
-            Reply::raw(200, &format!("content-length: {length}"), "x"),
-        ];
-        let user = User::of(&Script::serve(json!({}), replies).await.url);
-        let out = user.home.path().join("artifacts");
-        std::fs::create_dir(&out).unwrap();
-        std::os::unix::fs::symlink(&outside, out.join("link")).unwrap();
-        user.run(&["download", "session"])
-            .await
-            .exits(1, "cannot save");
-        let count = |folder: &Path| folder.read_dir().unwrap().count();
-        assert_eq!(
-            [count(outside.path()), count(user.home.path()), count(&out)],
-            [0, 1, 1],
-            "{name}"
-        );
-    }
-}
-
-#[tokio::test]
-async fn server_cannot_send_escape_sequences() {
-    let bad = "\x1b]0;x\x07\u{9b}2J\x7f";
-    let mut last = response("failed", bad);
-    last["error"] = json!({"type": "harness_error", "code": bad, "message": bad});
-    last["output"].as_array_mut().unwrap().extend([
-        json!({"type": "reasoning", "summary": [{"text": bad}]}),
-        json!({"type": "function_call", "name": bad, "arguments": bad}),
-    ]);
-    let stream = Reply::events(&[
-        events()[0].clone(),
-        json!({"type": "error", "sequence_number": 1, "code": "c", "message": bad}),
-        json!({"type": "response.failed", "sequence_number": 2, "response": last}),
-    ]);
-    let harnesses = Reply::json(json!({"harnesses": [{"id": bad, "name": bad, "base": bad}]}));
-    let replies = [
-        stream.clone(),
-        stream,
-        harnesses,
-        Reply::refusal(400, bad, 0, Value::Null),
-    ];
-    let user = User::of(&Script::serve(json!({}), replies).await.url);
-    for args in [
-        &["run", "Hi"][..],
-        &["run", "Hi", "--json"],
-        &["harnesses"],
-        &["sessions"],
-    ] {
-        let Ran { out, err, .. } = user.run(args).await;
-        let all = format!("{out}{err}");
-        assert!(
-            all.contains("]0;x") && all.chars().all(|c| c == '\n' || !c.is_control()),
-            "{all:?}"
-        );
-        if args.contains(&"--json") {
-            let warning: Value = serde_json::from_str(out.lines().nth(1).unwrap()).unwrap();
-            assert_eq!(warning["message"], bad);
-        }
-    }
-}
-
-#[tokio::test]
-async fn text_is_shown_once_when_the_stream_loses_some() {
-    let replies = [
-        Reply::events(&events()[..3]),
-        Reply::json(response("completed", "ab")),
-    ];
-    let user = User::of(&Script::serve(json!({}), replies).await.url);
-    assert_eq!(user.run(&["run", "Hi"]).await.ok(), "ab\n");
-    user.run(&["continue", "resp_1", "--branch", "Hi"])
-        .await
-        .exits(1, "cannot branch");
 }
 
 #[tokio::test]
@@ -494,7 +268,7 @@ async fn commands_in_the_manual_work() {
         "specloom_server() {{ {:?} server \"$@\"; }}",
         specloom_tests::harness::program()
     );
-    let blocks = include_str!("../../../docs/terminal.md")
+    let blocks = include_str!("../../../../docs/terminal.md")
         .split("```")
         .filter_map(|it| it.strip_prefix("sh\n"));
     let script = blocks
