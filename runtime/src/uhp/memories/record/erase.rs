@@ -104,9 +104,8 @@ impl Access {
                 .flat_map(files::named_by)
                 .filter_map(|file| file.id.clone())
                 .collect();
-            if !named.is_empty() {
-                blobs.delete_prefix(&files::of_record(memory, id)).await?;
-            }
+            // Even if no version names a file: a revision that failed may have copied one.
+            blobs.delete_prefix(&files::of_record(memory, id)).await?;
             for id in named {
                 let upload = sql("SELECT 1 FROM uploads WHERE id = $1").bind(ids::parse_file(&id)?);
                 uploads.extend(self.store.optional(upload).await?.map(|_| id));
