@@ -103,6 +103,34 @@ impl Engine {
         })
     }
 
+    /// Reads, in one query and whoever owns them, those of `ids` that have ended and are small.
+    pub(crate) async fn small_endings(&self, ids: &[TaskId]) -> Result<Vec<Task>, StoreError> {
+        // Padded with repeats, so that few different statements are prepared.
+        let ids: Vec<_> = ids
+            .iter()
+            .cycle()
+            .take(ids.len().next_power_of_two())
+            .collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let places: Vec<_> = (1..=ids.len()).map(|place| format!("${place}")).collect();
+        let query = sql(format!(
+            "SELECT {} FROM tasks WHERE id IN ({}) AND (hidden & {}) = 0
+                AND octet_length(ending) + octet_length(request) <= 8192",
+            columns!(),
+            places.join(", "),
+            super::task::hidden::ERASED,
+        ));
+        let query = ids.into_iter().fold(query, |query, &id| query.bind(id));
+        self.store()
+            .all(query)
+            .await?
+            .iter()
+            .map(rows::task)
+            .collect()
+    }
+
     /// Ended tasks have counters. The unfinished are counted, for there is a limit to them.
     async fn total(&self, principal: &Principal, statuses: &[Status]) -> Result<u64, StoreError> {
         let mut query = sql("SELECT

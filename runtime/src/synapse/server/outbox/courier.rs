@@ -53,6 +53,16 @@ struct Courier<'a> {
 
 impl Courier<'_> {
     async fn send_all(&mut self) -> Result<(), Undelivered> {
+        let task = match self.claim.ended.take() {
+            Some(task) => task,
+            None => Box::pin(self.reach_the_end()).await?,
+        };
+        let result = Callback::Result(view::response(&task).into());
+        self.send(&task, RESULT, &result).await
+    }
+
+    /// Sends what comes before the result, and gives the task once it has ended.
+    async fn reach_the_end(&mut self) -> Result<Arc<Task>, Undelivered> {
         let seq = self.claim.place / PLACES_PER_ENTRY;
         let from = match self.claim.place {
             RESULT => Cursor::Notes(0),
@@ -63,13 +73,10 @@ impl Courier<'_> {
         if self.claim.place != RESULT {
             self.follow(&mut log).await?;
         }
-        let mut task = log.task().clone();
-        if task.ending.is_none() {
+        if log.task().ending.is_none() {
             self.slot = None;
-            task = log.finished().await?;
         }
-        let result = Callback::Result(view::response(&task).into());
-        self.send(&task, RESULT, &result).await
+        Ok(log.finished().await?)
     }
 
     async fn follow(&mut self, log: &mut Log) -> Result<(), Undelivered> {

@@ -22,10 +22,11 @@ use super::hook;
 use crate::auth::{Principal, random_token};
 use crate::engine::{Engine, Task};
 use crate::net::{AddressError, AddressRules, GuardedClient};
-use crate::store::{StoreError, Write};
+use crate::store::{Fence, StoreError, Write};
 use crate::synapse::wire::SynapseError;
 use crate::synapse::{Code, Secret};
 use lanes::{Lane, Lanes};
+use rows::Claim;
 use secrets::Secrets;
 
 const LONGEST_ENDPOINT: usize = 2048;
@@ -168,20 +169,33 @@ impl Outbox {
     /// Claims the lane's due rows, a batch at a time, and starts a courier as room comes free.
     async fn work(self: Arc<Self>, lane: Arc<Lane>) {
         let _turn = lane.turn().await;
-        let store = self.engine.store();
-        loop {
-            let lease = store.lease();
-            let claimed = rows::claim(store, &lane.name, lease.fence).await;
-            let claimed = claimed.unwrap_or_default();
-            let last = claimed.len() < rows::BATCH;
-            for row in claimed {
+        let lease = self.engine.store().lease();
+        let start = async |batch: Vec<Claim>| {
+            for claim in batch {
                 let slot = lane.slot().await;
-                let courier = courier::run(self.clone(), lane.clone(), row, slot);
+                let courier = courier::run(self.clone(), lane.clone(), claim, slot);
                 tokio::spawn(lease.lost.clone().run_until_cancelled_owned(courier));
             }
-            if last {
-                break;
-            }
+        };
+        let mut batch = self.claim(&lane, lease.fence).await;
+        while batch.len() == rows::BATCH {
+            // The next claim's commit passes while this batch is being sent.
+            ((), batch) = tokio::join!(start(batch), self.claim(&lane, lease.fence));
         }
+        start(batch).await;
+    }
+
+    /// What a failure leaves undone, the next sweep or the courier does.
+    async fn claim(&self, lane: &Lane, fence: Fence) -> Vec<Claim> {
+        let claimed = rows::claim(self.engine.store(), &lane.name, fence).await;
+        let mut batch = claimed.unwrap_or_default();
+        let results = batch.iter().filter(|claim| claim.place == rows::RESULT);
+        let ids: Vec<_> = results.map(|claim| claim.task).collect();
+        let ended = self.engine.small_endings(&ids).await.unwrap_or_default();
+        let mut ended: HashMap<_, _> = ended.into_iter().map(|task| (task.id, task)).collect();
+        for claim in &mut batch {
+            claim.ended = ended.remove(&claim.task).map(Arc::new);
+        }
+        batch
     }
 }

@@ -1,9 +1,12 @@
 //! The outbox's tables.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::Wanted;
 use crate::driver::TaskId;
+use crate::engine::Task;
 use crate::store::{Fence, Statement, Store, StoreError, Write, row, sql};
 
 /// The most rows that one claim takes.
@@ -21,6 +24,8 @@ pub(super) struct Claim {
     pub(super) place: u64,
     /// How often that one has failed.
     pub(super) failures: usize,
+    /// The task, if only its result is left to send and it has been read already.
+    pub(super) ended: Option<Arc<Task>>,
 }
 
 pub(super) fn insert(task: TaskId, lane: &str, wanted: Wanted) -> Statement {
@@ -81,6 +86,7 @@ pub(super) async fn claim(
             },
             place: row.get(3)?,
             failures: row.get(4)?,
+            ended: None,
         })
     });
     claims.collect()
