@@ -31,3 +31,7 @@ mod synapse_page {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/uhp-client.md")]
 mod uhp_client {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/engine.md")]
+mod engine {}

@@ -10,7 +10,12 @@ use specloom_tests::harness::{Caller, ECHO, TestServer};
 #[path = "../../../../runtime/examples/own_driver.rs"]
 mod own_driver;
 
-const PAGES: [&str; 3] = ["docs/server.md", "docs/uhp.md", "docs/operations.md"];
+const PAGES: [&str; 4] = [
+    "docs/server.md",
+    "docs/uhp.md",
+    "docs/operations.md",
+    "docs/cluster.md",
+];
 
 fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)

@@ -3,6 +3,7 @@
 mod config;
 mod connections;
 mod crashes;
+mod data;
 mod docs;
 mod operating;
 
