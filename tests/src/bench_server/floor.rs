@@ -2,6 +2,8 @@
 
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Context;
 use axum::body::Body;
@@ -11,11 +13,14 @@ use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use sqlx::SqlitePool;
+use sqlx::ConnectOptions;
 use sqlx::sqlite::SqliteConnectOptions;
 use tokio::process::{Child, Command};
+use tokio::sync::Mutex;
 
 use crate::harness::{listening, program};
+
+const CONNECTIONS: usize = 4;
 
 /// What the floor serves.
 #[derive(clap::Args)]
@@ -32,15 +37,26 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut router = axum::Router::new();
     if let Some(file) = args.database {
-        let pool = sqlx::pool::PoolOptions::new().test_before_acquire(false);
-        let pool: SqlitePool = pool
-            .connect_with(SqliteConnectOptions::new().filename(file))
-            .await?;
+        // Not sqlx's pool, whose check of each returned connection would lower the floor.
+        let mut connections = Vec::new();
+        for _ in 0..CONNECTIONS {
+            connections.push(Mutex::new(
+                SqliteConnectOptions::new()
+                    .filename(&file)
+                    .connect()
+                    .await?,
+            ));
+        }
+        let connections: &[_] = connections.leak();
         let read = async move |extract::Path(id): extract::Path<String>| {
+            static TURN: AtomicUsize = AtomicUsize::new(0);
+            let mut connection = connections[TURN.fetch_add(1, Relaxed) % CONNECTIONS]
+                .lock()
+                .await;
             let query = sqlx::query_scalar::<_, String>("SELECT ending FROM tasks WHERE id = $1");
             query
                 .bind(id)
-                .fetch_one(&pool)
+                .fetch_one(&mut *connection)
                 .await
                 .map_err(|_| axum::http::StatusCode::NOT_FOUND)
         };

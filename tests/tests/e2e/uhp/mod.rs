@@ -3,6 +3,7 @@
 mod branches;
 mod discovery;
 mod files;
+mod isolation;
 mod questions;
 mod refusals;
 mod sessions;
