@@ -1,0 +1,25 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  ci:
+    runs-on: ubuntu-22.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup default 1.95.0 && rustup component add clippy rustfmt
+      - run: bash .ci/run
+
+  # The generator's bytes must not depend on the system or on a checkout's line endings.
+  drift-on-windows:
+    runs-on: windows-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.95.0
+      - run: cargo run --locked -- generate docs/pets.yaml --out target/pets
+      - run: cargo xtask regen --check
