@@ -42,21 +42,12 @@ impl Number {
     }
 
     /// The whole number that was written, if that is certain.
-    ///
-    /// Past 2^53 a float may be a rounded neighbour of what was written, unless it has at most
-    /// 15 significant digits, as in `1e18`.
     #[inline]
-    pub(super) fn whole(self) -> Option<i128> {
+    fn whole(self) -> Option<i128> {
         match self.0 {
             Repr::Signed(n) => Some(n.into()),
             Repr::Unsigned(n) => Some(n.into()),
-            Repr::Float(n) if n.fract() != 0.0 => None,
-            Repr::Float(n) if n.abs() <= (1u64 << 53) as f64 => Some(n as i128),
-            Repr::Float(n) => {
-                let short: i128 = format!("{n}").parse().ok()?;
-                let digits = short.unsigned_abs().ilog10() + 1;
-                (short % 10i128.pow(digits - 15) == 0).then_some(short)
-            }
+            Repr::Float(n) => whole(n),
         }
     }
 
@@ -64,6 +55,21 @@ impl Number {
     fn identity(self) -> Result<i128, u64> {
         self.whole().ok_or(self.as_f64().to_bits())
     }
+}
+
+/// Past 2^53 a float may be a rounded neighbour of what was written, unless it has at most 15
+/// significant digits, as in `1e18`.
+#[cold]
+fn whole(n: f64) -> Option<i128> {
+    if n.fract() != 0.0 {
+        return None;
+    }
+    if n.abs() <= (1u64 << 53) as f64 {
+        return Some(n as i128);
+    }
+    let short: i128 = format!("{n}").parse().ok()?;
+    let digits = short.unsigned_abs().ilog10() + 1;
+    (short % 10i128.pow(digits - 15) == 0).then_some(short)
 }
 
 macro_rules! from {

@@ -202,6 +202,58 @@ impl de::Error for Error {
     }
 }
 
+/// The methods of a visitor that hands each scalar to its own `push`.
+macro_rules! scalars {
+    () => {
+        scalars! {
+            visit_unit() Token::Null;
+            visit_none() Token::Null;
+            visit_bool(value: bool) Token::Bool(value);
+            visit_i64(value: i64) Token::Number(value.into());
+            visit_u64(value: u64) Token::Number(value.into());
+            visit_f64(value: f64) Token::Number(value.into());
+            visit_borrowed_str(value: &'de str) Token::Text(Cow::Borrowed(value));
+            visit_str(value: &str) Token::Text(Cow::Owned(value.to_owned()));
+        }
+    };
+    ($($visit:ident($($value:ident: $ty:ty)?) $token:expr;)+) => {$(
+        #[inline]
+        fn $visit<E>(self $(, $value: $ty)?) -> Result<Self::Value, E> {
+            self.push($token)
+        }
+    )*};
+}
+
+/// Reads a tag, which is a scalar.
+pub(super) struct TagValue;
+
+impl TagValue {
+    #[inline]
+    fn push<E>(self, token: Token<'_>) -> Result<Token<'_>, E> {
+        Ok(token)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for TagValue {
+    type Value = Token<'de>;
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Token<'de>, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for TagValue {
+    type Value = Token<'de>;
+
+    #[inline]
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a tag")
+    }
+
+    scalars!();
+}
+
 /// Appends one value to a recording.
 pub(super) struct Record<'a, 'de>(pub(super) &'a mut Vec<Token<'de>>);
 
@@ -226,6 +278,7 @@ impl<'de> Record<'_, 'de> {
 impl<'de> DeserializeSeed<'de> for Record<'_, 'de> {
     type Value = ();
 
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         deserializer.deserialize_any(self)
     }
@@ -239,37 +292,7 @@ impl<'de> Visitor<'de> for Record<'_, 'de> {
         f.write_str("any JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<(), E> {
-        self.push(Token::Null)
-    }
-
-    fn visit_none<E>(self) -> Result<(), E> {
-        self.push(Token::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
-        self.push(Token::Bool(value))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
-        self.push(Token::Number(value.into()))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
-        self.push(Token::Number(value.into()))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
-        self.push(Token::Number(value.into()))
-    }
-
-    fn visit_borrowed_str<E>(self, value: &'de str) -> Result<(), E> {
-        self.push(Token::Text(Cow::Borrowed(value)))
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<(), E> {
-        self.push(Token::Text(Cow::Owned(value.to_owned())))
-    }
+    scalars!();
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let start = self.0.len();

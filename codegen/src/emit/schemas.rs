@@ -19,10 +19,11 @@ pub(super) fn sources(embedded: &[Embedded]) -> Vec<Source<'_>> {
     let stems: Vec<_> = files.keys().cloned().collect();
     let root = Source::new("schemas/mod.rs", move || {
         let modules: Vec<_> = stems.iter().map(|stem| ident(stem)).collect();
+        let needed = quote!(#[cfg(any(feature = "schemars", feature = "validate"))]);
         quote! {
-            #![cfg(any(feature = "schemars", feature = "validate"))]
-            #(mod #modules;)*
+            #(#needed mod #modules;)*
             use super::{support, types};
+            #needed
             static SCHEMAS: support::wire::Table = &[#(#modules::ENTRIES),*];
         }
     });

@@ -81,6 +81,7 @@ macro_rules! object {
         }
         wire::deserialize!($name);
         wire::serialize!($name, |this, to| {
+            #[allow(unused_mut)]
             let mut to = wire::ObjectWriter::new(to);
             $(to.$mode($key, &this.$field);)*
             to.finish(&this.extra)

@@ -8,6 +8,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use specloom::Report;
 
+// Tokens and syntax trees are many small allocations: a third of a run with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Generates lossless Rust from OpenAPI, JSON Schema and rulings on their conflicts
 #[derive(Parser)]
 #[command(name = "specloom", version, after_help = EXAMPLES)]

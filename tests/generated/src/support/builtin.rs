@@ -38,20 +38,15 @@ scalars! {
     (), "null", deserialize_unit, Token::Null => Ok(());
     bool, "a boolean", deserialize_bool, Token::Bool(value) => Ok(value);
     String, "a string", deserialize_string, Token::Text(text) => Ok(text.into_owned());
-    i64, "an integer", deserialize_i64, Token::Number(n) => integer(n, "a signed");
-    u64, "an integer", deserialize_u64, Token::Number(n) => integer(n, "an unsigned");
+    i64, "an integer", deserialize_i64, Token::Number(n) => n.as_i64().ok_or_else(|| inexact(n, "a signed"));
+    u64, "an integer", deserialize_u64, Token::Number(n) => n.as_u64().ok_or_else(|| inexact(n, "an unsigned"));
     f64, "a number", deserialize_f64, Token::Number(n) => Ok(n.as_f64());
     Number, "a number", deserialize_f64, Token::Number(n) => Ok(n);
 }
 
-#[inline]
-fn integer<T: TryFrom<i128>, E: de::Error>(n: Number, sign: &str) -> Result<T, E> {
-    match n.whole().map(T::try_from) {
-        Some(Ok(exact)) => Ok(exact),
-        _ => Err(E::custom(format_args!(
-            "{n} is not exactly {sign} 64-bit integer"
-        ))),
-    }
+#[cold]
+fn inexact<E: de::Error>(n: Number, sign: &str) -> E {
+    E::custom(format_args!("{n} is not exactly {sign} 64-bit integer"))
 }
 
 /// Reads a string enum.

@@ -212,42 +212,52 @@ impl<'de, T: Decode> Visitor<'de> for Visit<T> {
         f.write_str(T::EXPECTED)
     }
 
+    #[inline]
     fn visit_unit<E: de::Error>(self) -> Result<T, E> {
         T::scalar(Token::Null)
     }
 
+    #[inline]
     fn visit_none<E: de::Error>(self) -> Result<T, E> {
         T::scalar(Token::Null)
     }
 
+    #[inline]
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<T, E> {
         T::scalar(Token::Bool(value))
     }
 
+    #[inline]
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<T, E> {
         T::scalar(Token::Number(Number::from(value)))
     }
 
+    #[inline]
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<T, E> {
         T::scalar(Token::Number(Number::from(value)))
     }
 
+    #[inline]
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<T, E> {
         T::scalar(Token::Number(Number::from(value)))
     }
 
+    #[inline]
     fn visit_str<E: de::Error>(self, value: &str) -> Result<T, E> {
         T::scalar(Token::Text(Cow::Borrowed(value)))
     }
 
+    #[inline]
     fn visit_string<E: de::Error>(self, value: String) -> Result<T, E> {
         T::scalar(Token::Text(Cow::Owned(value)))
     }
 
+    #[inline]
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<T, A::Error> {
         T::items(Stream::new(items))
     }
 
+    #[inline]
     fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<T, A::Error> {
         T::entries(Stream::new(entries))
     }
@@ -273,14 +283,17 @@ impl<'de> Visitor<'de> for Key {
         f.write_str("a key")
     }
 
+    #[inline]
     fn visit_borrowed_str<E>(self, key: &'de str) -> Result<Self::Value, E> {
         Ok(Cow::Borrowed(key))
     }
 
+    #[inline]
     fn visit_str<E>(self, key: &str) -> Result<Self::Value, E> {
         Ok(Cow::Owned(key.to_owned()))
     }
 
+    #[inline]
     fn visit_string<E>(self, key: String) -> Result<Self::Value, E> {
         Ok(Cow::Owned(key))
     }

@@ -9,7 +9,7 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 
 use super::decode::{Decode, Entries, Items, Key, Stream, visit};
 use super::shape::{Choice, Tag};
-use super::tape::{Children, Error, Node, Record, Tape, Token};
+use super::tape::{Children, Error, Node, Record, TagValue, Tape, Token};
 
 /// A generated `oneOf` or `anyOf`.
 pub trait Union: Sized {
@@ -28,7 +28,7 @@ pub trait Source {
 }
 
 /// Enough for a typical message, so that a recording seldom grows.
-const RESERVED_TOKENS: usize = 40;
+const RESERVED_TOKENS: usize = 32;
 
 /// Reads a scalar as one of `U`'s variants.
 pub fn from_scalar<U: Union, E: de::Error>(token: Token<'_>) -> Result<U, E> {
@@ -46,40 +46,58 @@ pub(super) fn from_list<'de, U: Union, A: SeqAccess<'de>>(items: A) -> Result<U,
 
 pub(super) fn from_object<'de, U: Union, A: MapAccess<'de>>(mut map: A) -> Result<U, A::Error> {
     let choice = U::choice();
-    let mut tokens = Vec::with_capacity(RESERVED_TOKENS);
-    tokens.push(Token::Object(0));
-    let index = match choice.tag {
-        Tag::Decides(tag, _) => loop {
-            let Some(key) = map.next_key_seed(Key)? else {
-                return Err(de::Error::missing_field(tag));
-            };
-            let is_tag = key == tag;
-            tokens.push(Token::Text(key));
-            let value = tokens.len();
-            map.next_value_seed(Record(&mut tokens))?;
-            if is_tag {
-                break choice.tagged(&tokens[value]);
-            }
-        },
-        Tag::Narrows(..) => None,
-        Tag::Untagged => choice.only(&tokens[0]),
+    let Tag::Decides(tag, _) = choice.tag else {
+        let head = [Token::Object(0)];
+        let only = choice
+            .only(&head[0])
+            .filter(|_| matches!(choice.tag, Tag::Untagged));
+        return resume(only, &head, map);
     };
-    let Some(index) = index else {
-        Record(&mut tokens).rest(0, map)?;
-        return from_tokens(&tokens);
-    };
-    tokens[0] = Token::Object(tokens.len() - 1);
-    let tape = Tape::new(&tokens);
+    let mut tokens = Vec::new();
+    while let Some(key) = map.next_key_seed(Key)? {
+        let is_tag = key == tag;
+        // A tag that comes first needs no recording on the heap.
+        if is_tag && tokens.is_empty() {
+            let value = map.next_value_seed(TagValue)?;
+            return resume(
+                choice.tagged(&value),
+                &[Token::Object(2), Token::Text(key), value],
+                map,
+            );
+        }
+        if tokens.is_empty() {
+            tokens.reserve_exact(RESERVED_TOKENS);
+            tokens.push(Token::Object(0));
+        }
+        tokens.push(Token::Text(key));
+        let value = tokens.len();
+        map.next_value_seed(Record(&mut tokens))?;
+        if is_tag {
+            tokens[0] = Token::Object(tokens.len() - 1);
+            return resume(choice.tagged(&tokens[value]), &tokens, map);
+        }
+    }
+    Err(de::Error::missing_field(tag))
+}
+
+/// Reads on from an object's first entries: as the variant at `index`, if that is known by now.
+fn resume<'de, U: Union, A: MapAccess<'de>>(
+    index: Option<usize>,
+    tokens: &[Token<'de>],
+    map: A,
+) -> Result<U, A::Error> {
+    let tape = Tape::new(tokens);
     let head = Node { tape: &tape, at: 0 }.children();
-    U::variant(
-        index,
-        Resumed {
-            tokens: &tokens,
-            head,
-            streaming: false,
-            map,
-        },
-    )
+    let rest = Resumed {
+        tokens,
+        head,
+        streaming: false,
+        map,
+    };
+    match index {
+        Some(index) => U::variant(index, rest),
+        None => rest.union(),
+    }
 }
 
 fn from_tokens<U: Union, E: de::Error>(tokens: &[Token<'_>]) -> Result<U, E> {
@@ -150,7 +168,8 @@ impl<'t, 'de, A: MapAccess<'de>> Entries<'t> for Resumed<'_, 't, 'de, A> {
     }
 
     fn union<U: Union>(self) -> Result<U, A::Error> {
-        let mut tokens = self.tokens.to_vec();
+        let mut tokens = Vec::with_capacity(RESERVED_TOKENS);
+        tokens.extend_from_slice(self.tokens);
         Record(&mut tokens).rest(0, self.map)?;
         from_tokens(&tokens)
     }
