@@ -161,7 +161,7 @@ impl Generator {
             report,
         );
         let sides = self.sides();
-        let operations = sides.any().then(|| http::api(&plan, report));
+        let operations = sides.any().then(|| http::api(&plan, sides, report));
         if report.has_errors() {
             return None;
         }

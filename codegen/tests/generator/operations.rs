@@ -122,3 +122,20 @@ fn a_large_tag_may_start_with_a_digit() {
         .0;
     assert!(files["src/server/n1_click.rs"].contains("pub trait N1ClickApi"));
 }
+
+#[test]
+fn a_handler_that_no_request_can_reach_earns_a_warning() {
+    let document =
+        api(json!({"/a": {"get": {}}, "/a#b": {"get": {}, "put": {}}, "/a?c=1": {"get": {}}}));
+    assert_eq!(
+        listed(&generate(&document, |it| it.server(true)).unwrap().warnings),
+        ["same-route /paths/~1a#b/get"]
+    );
+    assert!(
+        generate(&document, |it| it.client(true))
+            .unwrap()
+            .warnings
+            .diagnostics()
+            .is_empty()
+    );
+}

@@ -67,7 +67,7 @@ paths:
       responses:
         '204': {description: It is gone.}
         4XX: {$ref: '#/components/responses/Refused'}
-  /notes/{id}.txt:
+  /notes/{id}:text:
     parameters: [$ref: '#/components/parameters/Id']
     get:
       operationId: getNoteText

@@ -82,6 +82,13 @@ paths:
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
       responses: {'200': {$ref: '#/components/responses/Seen'}}
+  /reports/{id}?draft=true:
+    get:
+      operationId: getDraft
+      tags: [suffixes]
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses: {'200': {$ref: '#/components/responses/Seen'}}
   /archive/{name}.{extension}:
     get:
       operationId: getArchive

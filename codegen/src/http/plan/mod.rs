@@ -5,12 +5,15 @@ mod params;
 mod schema;
 mod skeleton;
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use openapiv3::SecurityRequirement;
 
 use self::bodies::Replies;
 use self::params::record;
 use self::schema::{Node, Schema};
+use super::Sides;
 use super::model::{Api, Content, Operation, Scheme, Tag};
 use crate::bundle::{Bundle, OperationSite};
 use crate::json::elements;
@@ -31,7 +34,7 @@ struct Planner<'a> {
     base_url: Option<String>,
 }
 
-pub(crate) fn api(plan: &Plan<'_>, report: &mut Report) -> Api {
+pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
     let bundle = plan.bundle;
     if !bundle.is_openapi() {
         report
@@ -70,6 +73,9 @@ pub(crate) fn api(plan: &Plan<'_>, report: &mut Report) -> Api {
     planner.has_schemes = !schemes.is_empty();
     let mut sites = bundle.operations();
     sites.retain(|site| site.is_route);
+    if sides.server {
+        planner.warn_of_twins(&sites);
+    }
     let functions = methods.name_all(
         &Vec::from_iter(sites.iter().map(|site| &*site.name)),
         names::field_name,
@@ -142,6 +148,31 @@ impl<'a> Planner<'a> {
                 secret,
             })
             .collect()
+    }
+
+    /// A router cannot tell apart paths that differ only in a fragment or in their parameters' names.
+    fn warn_of_twins(&mut self, sites: &[OperationSite<'a>]) {
+        let mut routes = HashMap::new();
+        for site in sites {
+            let path = site.path.split('#').next().unwrap_or_default();
+            let literals: Vec<_> = path.split(['{', '}']).step_by(2).collect();
+            if let Some(twin) = routes.insert((site.method, literals), site.path) {
+                let message = format!(
+                    "a request for `{}` is also one for `{twin}`, so only one of their handlers is ever called",
+                    site.path
+                );
+                let node = Node {
+                    pointer: site.pointer.clone(),
+                    value: site.value,
+                };
+                self.warn(
+                    "same-route",
+                    message,
+                    &node,
+                    "merge the two, or remove one with an overlay",
+                );
+            }
+        }
     }
 
     /// An operation and its first tag.

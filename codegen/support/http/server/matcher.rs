@@ -105,22 +105,22 @@ impl Matcher {
         )
     }
 
-    /// The text of each path parameter, if `uri` fits.
-    pub(super) fn capture(&self, uri: &Uri) -> Option<Vec<String>> {
+    /// Whether this has the path of `other`, and `uri` has the query that this asks for.
+    pub(super) fn serves(&self, other: &Self, uri: &Uri) -> bool {
         let is_given = |pair| {
             uri.query()
                 .unwrap_or_default()
                 .split('&')
                 .any(|it| it == pair)
         };
-        if !self.query.is_empty() && !self.query.split('&').all(is_given) {
-            return None;
-        }
+        (&self.segments, &self.tail) == (&other.segments, &other.tail)
+            && (self.query.is_empty() || self.query.split('&').all(is_given))
+    }
+
+    /// The text of each path parameter, if `path` fits.
+    pub(super) fn capture(&self, path: &str) -> Option<Vec<String>> {
         let mut texts = vec![String::new(); self.captures];
-        let mut parts = uri
-            .path()
-            .strip_prefix('/')?
-            .splitn(self.segments.len() + 1, '/');
+        let mut parts = path.strip_prefix('/')?.splitn(self.segments.len() + 1, '/');
         for pieces in &self.segments {
             self.fit(pieces, parts.next()?, &mut texts)?;
         }

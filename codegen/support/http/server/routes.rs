@@ -96,22 +96,21 @@ fn methods<S: Clone + Send + Sync + 'static>(
 }
 
 fn dispatch(all: &[Route], group: &[usize], request: Request) -> BoxFuture<'static, Response> {
-    let fitting = |method: &str| {
-        // axum takes `/a/b` for `/a/{x}.json`, and then does not go on to `/{x}/b`.
-        let routes = group.iter().map(|&index| &all[index]).chain(all);
-        let mut routes = routes.filter(|route| route.operation.method == method);
-        routes.find_map(|route| Some((route, route.matcher.capture(request.uri())?)))
-    };
-    let method = request.method().as_str();
-    if let Some((route, path)) =
-        fitting(method).or_else(|| fitting("GET").filter(|_| method == "HEAD"))
-    {
-        return (route.serve)(Ok((request, path)));
+    let (uri, method) = (request.uri(), request.method().as_str());
+    // axum takes `/a/b` for `/a/{x}.json`, and then does not go on to `/{x}/b`.
+    let routes = || group.iter().map(|&index| &all[index]).chain(all);
+    // The path is chosen before the method, or `DELETE /7.json` would delete an `{id}` of that name.
+    let found =
+        routes().find_map(|route| Some((&route.matcher, route.matcher.capture(uri.path())?)));
+    let (path, texts) = found.unzip();
+    let on_path =
+        || routes().filter(|route| path.is_some_and(|path| route.matcher.serves(path, uri)));
+    let taking = |method: &str| on_path().find(|route| route.operation.method == method);
+    let route = taking(method).or_else(|| taking("GET").filter(|_| method == "HEAD"));
+    if let Some((route, texts)) = route.zip(texts) {
+        return (route.serve)(Ok((request, texts)));
     }
-    let others = all
-        .iter()
-        .filter(|route| route.matcher.capture(request.uri()).is_some());
-    let allowed: BTreeSet<_> = others.map(|route| route.operation.method).collect();
+    let allowed: BTreeSet<_> = on_path().map(|route| route.operation.method).collect();
     let allowed = Vec::from_iter(allowed).join(",");
     let (kind, message) = match &*allowed {
         "" => (

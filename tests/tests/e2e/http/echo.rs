@@ -139,6 +139,7 @@ echo!(PathsApi {
 
 echo!(SuffixesApi {
     get_report_json(id: i64);
+    get_draft(id: String);
     cancel_report(name: String);
     get_archive(name: String, extension: String);
     get_file(path: String);

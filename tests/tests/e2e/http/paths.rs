@@ -101,5 +101,9 @@ async fn paths_that_axum_cannot_take_still_route() {
         round_trip(client.get_history("a/b"), "a/b").await,
         "/tree/a/b/history"
     );
+    assert_eq!(
+        round_trip(client.get_draft("7"), "7").await,
+        "/reports/7?draft=true"
+    );
     round_trip(client.get_file(AWKWARD), AWKWARD).await;
 }

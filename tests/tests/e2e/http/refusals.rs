@@ -56,6 +56,7 @@ async fn a_bad_parameter_is_named() {
             "400 [id] path parameter `id` is not valid",
         ),
         ("GET /archive/plain", "404 [] there is nothing at this path"),
+        ("GET /reports/7:cancel", "405 [] this path takes only POST"),
         ("POST /reports/7", "405 [] this path takes only GET"),
     ] {
         check(line, "", "", expected).await;

@@ -91,7 +91,7 @@ impl super::Client {
 
     /// Read a note's text alone.
     ///
-    /// `GET /notes/{id}.txt`
+    /// `GET /notes/{id}:text`
     #[inline]
     pub fn get_note_text(&self, id: i64) -> http::Call<String, types::Problem> {
         self.0

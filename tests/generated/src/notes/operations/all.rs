@@ -135,11 +135,11 @@ pub static DELETE_NOTE: http::Operation = http::Operation {
     ..http::Operation::BARE
 };
 
-/// `GET /notes/{id}.txt`
+/// `GET /notes/{id}:text`
 pub static GET_NOTE_TEXT: http::Operation = http::Operation {
     id: "getNoteText",
     method: "GET",
-    path: "/notes/{id}.txt",
+    path: "/notes/{id}:text",
     security: &[&["bearer"]],
     params: &[http::Param::new(http::Location::Path, "id", http::Shape::NUMBER)],
     outputs: &[http::Case("200", "text/plain", http::Kind::Text)],

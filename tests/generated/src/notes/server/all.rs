@@ -65,7 +65,7 @@ pub trait NotesApi: Send + Sync + 'static {
     ) -> impl std::future::Future<Output = Result<http::Reply<()>, Self::Error>> + Send;
     /// Read a note's text alone.
     ///
-    /// `GET /notes/{id}.txt`
+    /// `GET /notes/{id}:text`
     fn get_note_text(
         &self,
         caller: Self::Caller,

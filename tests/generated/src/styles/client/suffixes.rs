@@ -36,6 +36,19 @@ impl super::Client {
             )
     }
 
+    /// `GET /reports/{id}?draft=true`
+    #[inline]
+    pub fn get_draft(&self, id: &str) -> http::Call<String, std::convert::Infallible> {
+        self.0
+            .call(
+                &operations::GET_DRAFT,
+                &[&id],
+                None,
+                http::Incoming::text,
+                http::Incoming::never,
+            )
+    }
+
     /// `GET /archive/{name}.{extension}`
     #[inline]
     pub fn get_archive(

@@ -23,6 +23,16 @@ pub static CANCEL_REPORT: http::Operation = http::Operation {
     ..http::Operation::BARE
 };
 
+/// `GET /reports/{id}?draft=true`
+pub static GET_DRAFT: http::Operation = http::Operation {
+    id: "getDraft",
+    method: "GET",
+    path: "/reports/{id}?draft=true",
+    params: &[http::Param::new(http::Location::Path, "id", http::Shape::TEXT)],
+    outputs: &[http::Case("200", "text/plain", http::Kind::Text)],
+    ..http::Operation::BARE
+};
+
 /// `GET /archive/{name}.{extension}`
 pub static GET_ARCHIVE: http::Operation = http::Operation {
     id: "getArchive",

@@ -25,6 +25,14 @@ pub trait SuffixesApi: Send + Sync + 'static {
     ) -> impl std::future::Future<
         Output = Result<http::Reply<String>, Self::Error>,
     > + Send;
+    /// `GET /reports/{id}?draft=true`
+    fn get_draft(
+        &self,
+        caller: Self::Caller,
+        id: String,
+    ) -> impl std::future::Future<
+        Output = Result<http::Reply<String>, Self::Error>,
+    > + Send;
     /// `GET /archive/{name}.{extension}`
     fn get_archive(
         &self,
@@ -82,6 +90,21 @@ pub fn suffixes_routes<A: SuffixesApi<Caller = H::Caller>, H: http::Hooks>(
                 Ok(
                     http::respond(
                         &operations::CANCEL_REPORT,
+                        reply,
+                        |body| http::Outgoing::text(body),
+                    ),
+                )
+            }),
+        );
+    binder
+        .route(
+            &operations::GET_DRAFT,
+            |api, caller, mut input| Box::pin(async move {
+                let id = input.fields.required()?;
+                let reply = A::get_draft(&api, caller, id).await;
+                Ok(
+                    http::respond(
+                        &operations::GET_DRAFT,
                         reply,
                         |body| http::Outgoing::text(body),
                     ),

@@ -33,7 +33,7 @@ pub(super) struct Template {
     pub(super) query: &'static str,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Piece {
     /// Text as it is on the wire.
     Literal(String),
