@@ -65,14 +65,20 @@ pub(super) async fn apart(
         .collect();
     count(connection, locks.iter()).await?;
     let mut outcomes = Vec::with_capacity(writes.len());
-    for write in writes {
+    // A part that fails is halved, so a few refusals cost a few statements.
+    let (front, back) = writes.split_at(writes.len() / 2);
+    let mut parts = vec![back, front];
+    while let Some(part) = parts.pop() {
         connection.run_text("SAVEPOINT one", &[]).await?;
-        match together(connection, &[write]).await {
+        match together(connection, part).await {
             Ok(outcome) => outcomes.extend(outcome),
             Err(error @ StoreError::Away(_)) => return Err(error),
             Err(refusal) => {
                 connection.run_text("ROLLBACK TO one", &[]).await?;
-                outcomes.push(Err(refusal));
+                match part.split_at(part.len() / 2) {
+                    ([], _) => outcomes.push(Err(refusal)),
+                    (front, back) => parts.extend([back, front]),
+                }
             }
         }
         connection.run_text("RELEASE one", &[]).await?;

@@ -99,7 +99,9 @@ async fn look(store: &Store, before: &Seen) -> Result<Seen, StoreError> {
         if silent >= BEATS {
             tracing::warn!(fence = fence.0, "a node has gone silent; ending its lease");
             let mut write = Write::new();
-            let end = sql("DELETE FROM nodes WHERE fence = $1 AND commits = $2");
+            // A locked row is that of a node in mid-commit, which may be waiting for this one.
+            let end = sql("DELETE FROM nodes WHERE fence IN (
+                SELECT fence FROM nodes WHERE fence = $1 AND commits = $2 {skip_locked})");
             write.push(end.bind(fence).bind(commits));
             write.hint(NODES, "");
             store.commit(write).await?;

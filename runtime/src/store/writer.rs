@@ -110,7 +110,12 @@ impl Writer {
     async fn serve(&mut self, mut jobs: Vec<Job>) {
         let began = Instant::now();
         let mut result = self.attempt(&mut jobs, Manner::Together).await;
-        if result.is_err() {
+        if let Err(StoreError::Away(_) | StoreError::LeaseLost) = result {
+            // The connection may have been stale, or a new lease may serve.
+            result = self.attempt(&mut jobs, Manner::Together).await;
+        }
+        if let Err(StoreError::Conflict | StoreError::OverLimit | StoreError::Rejected(_)) = result
+        {
             result = self.attempt(&mut jobs, Manner::Apart).await;
         }
         let outcomes = match result {

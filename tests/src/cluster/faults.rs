@@ -72,7 +72,8 @@ pub(super) async fn run(services: &Services, args: &Args) -> anyhow::Result<()> 
 
     let clients = try_join_all((0..CLIENTS).map(|_| work(&client, &tasks)));
     let faults = deal(services, &mut nodes, &tasks, args.faults, random);
-    let (told, dealt) = tokio::try_join!(clients, faults)?;
+    let outcome = tokio::try_join!(clients, faults);
+    let (told, dealt) = outcome.inspect_err(|_| explain(services, &nodes))?;
     let told: Vec<_> = told.into_iter().flatten().collect();
     let confirmations = stream::iter(&told).map(|told| client.confirm(told));
     confirmations
@@ -96,6 +97,26 @@ pub(super) async fn run(services: &Services, args: &Args) -> anyhow::Result<()> 
     );
     println!("none lost, none run twice, no gap or repeat in a stream, no final status changed");
     Ok(())
+}
+
+/// Prints the last complaints of each process.
+fn explain(services: &Services, nodes: &[Node]) {
+    for log in nodes
+        .iter()
+        .map(Node::log)
+        .chain([services.log("postgres")])
+    {
+        let is_notable = |line: &&str| {
+            ["WARN", "ERROR", "FATAL"]
+                .iter()
+                .any(|it| line.contains(it))
+        };
+        let notable: Vec<_> = log.lines().filter(is_notable).collect();
+        eprintln!(
+            "{}\n",
+            notable[notable.len().saturating_sub(15)..].join("\n")
+        );
+    }
 }
 
 fn manner(random: &mut StdRng) -> Manner {
