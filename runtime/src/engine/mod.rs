@@ -27,6 +27,7 @@ mod submit;
 mod task;
 mod tasks;
 mod upkeep;
+mod weak;
 mod workspace;
 
 use std::{

@@ -113,10 +113,11 @@ impl Environments {
             index_client: OnceLock::new(),
             litter: Notify::new(),
         });
-        engine.add_hook(shared.clone());
+        engine.add_hook(Arc::new(Arc::downgrade(&shared)));
+        // This also keeps the hook alive for as long as a turn can need it.
         tokio::spawn(
             engine
-                .draining()
+                .stopped()
                 .run_until_cancelled_owned(shared.clone().sweep()),
         );
         Self(shared)

@@ -49,11 +49,12 @@ impl Management {
             restore_window,
             cache,
         });
-        engine.add_harness_source(harnesses.clone());
-        engine.add_hook(harnesses.clone());
+        engine.add_harness_source(Arc::new(Arc::downgrade(&harnesses)));
+        engine.add_hook(Arc::new(Arc::downgrade(&harnesses)));
+        // This also keeps the hook alive for as long as a turn can need it.
         tokio::spawn(
             engine
-                .draining()
+                .stopped()
                 .run_until_cancelled_owned(harnesses.clone().sweep()),
         );
         Self(harnesses)
