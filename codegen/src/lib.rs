@@ -3,6 +3,7 @@
 //! Start at [`Generator`]. The `specloom` command is a thin layer over it.
 
 mod bundle;
+mod command;
 mod compare;
 mod crosscheck;
 mod diff;

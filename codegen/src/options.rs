@@ -41,6 +41,9 @@ pub struct Generator {
     pub(crate) derive: BTreeMap<String, Vec<String>>,
     pub(crate) remote: BTreeMap<String, PathBuf>,
     pub(crate) manifest: toml::Table,
+    /// The file that these options started from.
+    #[serde(skip)]
+    pub(crate) config: Option<PathBuf>,
     #[serde(skip)]
     pub(crate) examples: bool,
 }
@@ -103,6 +106,7 @@ impl Generator {
         {
             *relative = path.with_file_name("").join(&relative);
         }
+        config.config = Some(path.to_owned());
         Ok(config)
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use heck::ToKebabCase;
 use serde_json::Value;
 
+use crate::command::file_name;
 use crate::emit::{self, Manifest, Root};
 use crate::examples::Example;
 use crate::http::Sides;
@@ -122,40 +123,11 @@ impl Generator {
         manifest.merge(&self.manifest);
     }
 
-    /// Files are named without their folders, which differ between machines.
     fn source(&self) -> String {
         self.named_inputs()
             .map(file_name)
             .collect::<Vec<_>>()
             .join(", ")
-    }
-
-    fn command(&self) -> String {
-        let words = [("--name", &self.name), ("--root", &self.root)]
-            .into_iter()
-            .filter_map(|(flag, word)| Some(format!(" {flag} {}", word.as_ref()?)));
-        let files = self
-            .schema
-            .iter()
-            .map(|path| ("--schema", path))
-            .chain(self.rulings.iter().map(|path| ("--rulings", path)));
-        let files = files
-            .chain(self.overlays.iter().map(|path| ("--overlay", path)))
-            .map(|(flag, path)| format!(" {flag} {}", file_name(path)));
-        let flags = [
-            (" --client", self.client),
-            (" --server", self.server),
-            (" --module", self.module),
-        ];
-        let flags = flags
-            .into_iter()
-            .filter(|(_, is_set)| *is_set)
-            .map(|(flag, _)| flag.to_owned());
-        format!(
-            "specloom generate {} --out DIR{}",
-            file_name(&self.spec),
-            words.chain(files).chain(flags).collect::<String>()
-        )
     }
 }
 
@@ -268,15 +240,6 @@ impl Output {
                 .insert(format!("{folder}{path}"), header.comment(mark) + &text);
         }
     }
-}
-
-fn file_name(path: &Path) -> String {
-    std::path::absolute(path)
-        .unwrap_or_default()
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
 }
 
 /// The suffix keeps the name clear of Rust's keywords and of the crate's own dependencies.

@@ -78,6 +78,8 @@ pub(crate) fn plan<'a>(
             .filter_map(|name| wishes.derive.get(*name))
             .flatten()
             .cloned()
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
             .collect();
     }
     let names: HashSet<_> = items

@@ -189,17 +189,15 @@ impl Args {
 
 /// This command as it would be typed to write the files.
 fn without_check() -> String {
-    let words = std::env::args_os()
+    let words: Vec<_> = std::env::args_os()
         .skip(1)
         .filter(|word| word != "--check")
-        .map(|word| word.to_string_lossy().into_owned());
-    words.fold("specloom".to_owned(), |line, word| {
-        if word.contains(' ') {
-            format!("{line} '{word}'")
-        } else {
-            format!("{line} {word}")
-        }
-    })
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    format!(
+        "specloom {}",
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    )
 }
 
 /// The nearest folder above `file` that is the root of a workspace or a repository, or else here.

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
+use serde_json::json;
 use wait4::Wait4;
 
 use super::Args;
@@ -87,6 +88,48 @@ pub(super) fn run(corpus: &Path, args: &Args) -> anyhow::Result<()> {
             names.join(", ")
         );
     }
+    if args.names.is_empty() {
+        growth()
+    } else {
+        Ok(())
+    }
+}
+
+/// Ten times the schemas: objects that extend a base, refer to each other and hold unions.
+fn growth() -> anyhow::Result<()> {
+    let folder = scratch::folder("growth")?;
+    let mut costs = Vec::new();
+    for count in [1_000, 10_000] {
+        let to = |index: usize| json!({"$ref": format!("#/$defs/Thing{}", index % count)});
+        let thing = |index: usize| {
+            let properties = json!({"kind": {"const": index}, "state": {"enum": ["on", "off"]}, "next": to(index + 1), "either": {"oneOf": [to(index * 7), to(index * 7 + 3)]}});
+            (
+                format!("Thing{index}"),
+                json!({"allOf": [{"$ref": "#/$defs/Base"}], "required": ["kind"], "properties": properties}),
+            )
+        };
+        let mut definitions: serde_json::Value = (0..count).map(thing).collect();
+        definitions["Base"] = json!({"type": "object", "properties": {"id": {"type": "string"}}});
+        let entry = Entry {
+            name: String::new(),
+            path: folder.join("things.json"),
+            dialect: String::new(),
+        };
+        fs::write(&entry.path, json!({ "$defs": definitions }).to_string())?;
+        costs.push(Tool::Specloom.measure(
+            &entry,
+            &Args {
+                corpus: None,
+                names: Vec::new(),
+                no_compile: true,
+                client: false,
+            },
+        )?);
+    }
+    let [time, memory] = [0, 1].map(|column| costs[1][column] / costs[0][column]);
+    println!(
+        "\n10,000 schemas take {time:.1} times the time and {memory:.1} times the memory of 1,000."
+    );
     Ok(())
 }
 
