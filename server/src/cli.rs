@@ -12,7 +12,7 @@ use crate::{data, serve, setup, terminal};
 const EXAMPLES: &str = "\
 Examples:
   specloom-server serve                        Try it: one scripted harness, on loopback
-  specloom-server init                         Write specloom.toml for the agents on the PATH
+  specloom-server init                         Write server.toml for the agents on the PATH
   specloom-server serve --config server.toml   Serve your own agents
   specloom-server run 'Say hello'              Run a prompt on a server, with live output
   specloom-server completions bash             Print shell completions

@@ -16,7 +16,7 @@ const PROMPT: &str = "Reply with exactly: ok";
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  specloom-server check\n  specloom-server check --config server.toml claude"
+    after_help = "Examples:\n  specloom-server check\n  specloom-server check --config staging.toml claude"
 )]
 pub(crate) struct Args {
     /// The config file

@@ -45,7 +45,7 @@ fn folder_with(programs: &[&str]) -> TempDir {
 }
 
 fn harness_ids(folder: &Path) -> Vec<String> {
-    let config: toml::Table = std::fs::read_to_string(folder.join("specloom.toml"))
+    let config: toml::Table = std::fs::read_to_string(folder.join("server.toml"))
         .unwrap()
         .parse()
         .unwrap();
@@ -58,7 +58,7 @@ fn harness_ids(folder: &Path) -> Vec<String> {
 async fn check(harnesses: &str) -> (i32, String) {
     let folder = folder_with(&[]);
     std::fs::write(
-        folder.path().join("specloom.toml"),
+        folder.path().join("server.toml"),
         format!("{TOKENS}\n{harnesses}"),
     )
     .unwrap();
@@ -124,7 +124,7 @@ async fn the_manual_shows_every_preset_and_its_configs_load() {
     std::fs::write(folder.path().join(".codex/auth.json"), "").unwrap();
     for block in blocks {
         let config = format!("{TOKENS}\n{ECHO}\n{block}");
-        std::fs::write(folder.path().join("specloom.toml"), config).unwrap();
+        std::fs::write(folder.path().join("server.toml"), config).unwrap();
         let (code, said) = run(folder.path(), &KEYS, &["check", "echo"]).await;
         assert_eq!(code, 0, "{said}");
     }
@@ -135,7 +135,7 @@ async fn a_relative_program_is_found_beside_the_config() {
     let (folder, elsewhere) = (folder_with(&["mine"]), folder_with(&[]));
     let harness =
         "[[harnesses]]\nid = 'a'\nkind = 'acp'\ncommand = ['./mine', 'agent']\nsandbox = false";
-    let file = folder.path().join("specloom.toml");
+    let file = folder.path().join("server.toml");
     std::fs::write(&file, format!("{TOKENS}\n{harness}")).unwrap();
     let (code, said) = run(
         elsewhere.path(),
@@ -149,7 +149,7 @@ async fn a_relative_program_is_found_beside_the_config() {
 #[tokio::test]
 async fn init_keeps_its_token_private_and_overwrites_nothing() {
     let folder = folder_with(&[]);
-    let file = folder.path().join("specloom.toml");
+    let file = folder.path().join("server.toml");
     run(folder.path(), &[], &["init"]).await;
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let first = std::fs::read(&file).unwrap();
