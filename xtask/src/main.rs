@@ -8,6 +8,7 @@ mod fuzz;
 mod notes;
 mod programs;
 mod python;
+mod reference;
 mod regen;
 mod serve;
 mod synapse;

@@ -4,6 +4,9 @@ use std::path::Path;
 
 use specloom::{Files, Generator, Mode, Others, Output, Package, Report};
 
+use crate::reference;
+use crate::serve::Programs;
+
 const COMMAND: &str = "cargo xtask regen";
 
 #[derive(clap::Args)]
@@ -11,6 +14,11 @@ pub(crate) struct Args {
     /// Write nothing; exit 1 if a file differs, or a ruling names a missing test or path
     #[arg(long)]
     check: bool,
+    /// Also the config's reference page and JSON Schema, which take a build of the server
+    #[arg(long)]
+    config_docs: bool,
+    #[command(flatten)]
+    programs: Programs,
 }
 
 /// The workspace's own settings, for a crate that it publishes.
@@ -42,13 +50,27 @@ workspace = true
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
-    let (report, code) = match regenerate(if args.check { Mode::Check } else { Mode::Write }) {
+    let mode = if args.check { Mode::Check } else { Mode::Write };
+    show(regenerate(mode));
+    if args.config_docs {
+        let command = format!("{COMMAND} --config-docs");
+        let docs = reference::files(&args.programs, &command)?;
+        show(docs.sync("docs".as_ref(), mode, Others::Ignored, &command));
+    }
+    Ok(())
+}
+
+/// Prints the report, and exits if it has errors.
+fn show(outcome: Result<Report, Report>) {
+    let (report, code) = match outcome {
         Ok(report) if report.has_errors() => (report, 1),
         Ok(report) => (report, 0),
         Err(report) => (report, 2),
     };
     anstream::eprint!("{}", report.styled());
-    std::process::exit(code)
+    if code != 0 {
+        std::process::exit(code);
+    }
 }
 
 fn regenerate(mode: Mode) -> Result<Report, Report> {

@@ -31,10 +31,7 @@ pub fn schema() -> Value {
 
 /// The reference page, in Markdown.
 pub fn reference() -> String {
-    let mut page = String::from(
-        "<!-- Written by `specloom-server reference`, from server/src/config. Do not edit. -->\n\n\
-         # Configuration\n",
-    );
+    let mut page = String::from("# Configuration\n");
     let schema = schema();
     section(&mut page, "", &schema, &schema);
     page

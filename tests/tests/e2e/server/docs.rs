@@ -37,14 +37,11 @@ fn blocks(language: &str) -> Vec<String> {
 
 #[test]
 fn config_reference_and_schema_are_current() {
-    assert!(
-        read("docs/configuration.md") == config::reference(),
-        "run `cargo xtask regen`"
-    );
-    assert!(
-        read("docs/config.schema.json") == format!("{:#}\n", config::schema()),
-        "run `cargo xtask regen`"
-    );
+    let schema = format!("{:#}\n", config::schema());
+    // Each file starts with a header.
+    let current = read("docs/configuration.md").ends_with(&config::reference())
+        && read("docs/config.schema.json").ends_with(&schema[1..]);
+    assert!(current, "run `cargo xtask regen --config-docs`");
 }
 
 #[test]
