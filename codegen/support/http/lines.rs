@@ -1,5 +1,6 @@
 //! JSON Lines.
 
+use std::io::BufRead;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -67,14 +68,14 @@ struct Splitter {
 impl Splitter {
     fn poll_line(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<BytesMut, BodyError>>> {
         let error = loop {
-            if let Some(end) = self.held[self.searched..]
-                .iter()
-                .position(|byte| *byte == b'\n')
-            {
-                let length = mem::take(&mut self.searched) + end + 1;
+            // Reading a slice cannot fail, and searches it many bytes at a time.
+            self.searched += (&self.held[self.searched..])
+                .skip_until(b'\n')
+                .unwrap_or_default();
+            if self.held[..self.searched].ends_with(b"\n") {
+                let length = mem::take(&mut self.searched);
                 return Poll::Ready(Some(Ok(self.held.split_to(length))));
             }
-            self.searched = self.held.len();
             if self.searched as u64 > ITEM_LIMIT {
                 break BodyError::TooLarge { limit: ITEM_LIMIT };
             }

@@ -105,6 +105,10 @@ impl Matcher {
         )
     }
 
+    pub(super) fn has_path_of(&self, other: &Self) -> bool {
+        (&self.segments, &self.tail) == (&other.segments, &other.tail)
+    }
+
     /// Whether this has the path of `other`, and `uri` has the query that this asks for.
     pub(super) fn serves(&self, other: &Self, uri: &Uri) -> bool {
         let is_given = |pair| {
@@ -113,8 +117,7 @@ impl Matcher {
                 .split('&')
                 .any(|it| it == pair)
         };
-        (&self.segments, &self.tail) == (&other.segments, &other.tail)
-            && (self.query.is_empty() || self.query.split('&').all(is_given))
+        self.has_path_of(other) && (self.query.is_empty() || self.query.split('&').all(is_given))
     }
 
     /// The text of each path parameter, if `path` fits.

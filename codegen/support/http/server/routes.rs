@@ -86,12 +86,16 @@ fn methods<S: Clone + Send + Sync + 'static>(
     let filter =
         |route: &Route| MethodFilter::try_from(Method::try_from(route.operation.method).ok()?).ok();
     let filters: Option<Vec<_>> = group.iter().map(|&index| filter(&all[index])).collect();
+    let first = &all[group[0]].matcher;
+    let is_one_path = group
+        .iter()
+        .all(|&index| all[index].matcher.has_path_of(first));
     let group: Arc<[usize]> = group.into();
     let handler = move |request| dispatch(&all, &group, request);
     match filters.into_iter().flatten().reduce(MethodFilter::or) {
-        Some(filter) => axum::routing::on(filter, handler),
-        // axum has no filter for QUERY.
-        None => axum::routing::any(handler),
+        Some(filter) if is_one_path => axum::routing::on(filter, handler),
+        // axum has no filter for QUERY, and its `Allow` would mix the methods of several paths.
+        _ => axum::routing::any(handler),
     }
 }
 

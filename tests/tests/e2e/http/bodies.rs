@@ -225,3 +225,25 @@ async fn a_reply_over_the_limit_is_refused() {
         Error::Body(BodyError::TooLarge { limit: 10 })
     ));
 }
+
+#[tokio::test]
+async fn an_endless_event_or_line_ends_its_stream() {
+    let chunk = bytes::Bytes::from(format!("data: {}", "x".repeat(1 << 20)));
+    let endless = || Body::from_stream(stream::repeat(chunk.clone()).map(Ok::<_, Infallible>));
+    let events = Events::<Data>::encoded(endless())
+        .map_ok(drop)
+        .take(2)
+        .collect::<Vec<_>>()
+        .await;
+    let lines = Lines::<Rgb>::encoded(endless())
+        .map_ok(drop)
+        .take(2)
+        .collect::<Vec<_>>()
+        .await;
+    for items in [events, lines] {
+        assert!(
+            matches!(items[..], [Err(BodyError::TooLarge { limit })] if limit == 64 << 20),
+            "{items:?}"
+        );
+    }
+}

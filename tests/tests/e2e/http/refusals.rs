@@ -57,6 +57,10 @@ async fn a_bad_parameter_is_named() {
         ),
         ("GET /archive/plain", "404 [] there is nothing at this path"),
         ("GET /reports/7:cancel", "405 [] this path takes only POST"),
+        (
+            "OPTIONS /reports/7:cancel",
+            "405 [] this path takes only POST",
+        ),
         ("POST /reports/7", "405 [] this path takes only GET"),
     ] {
         check(line, "", "", expected).await;
