@@ -91,14 +91,14 @@ impl Engine {
         if let Some(idempotency) = &submit.idempotency {
             let spend = row(
                 "INSERT INTO idempotency (principal, name, fingerprint, task_id)
-                VALUES {rows} ON CONFLICT DO NOTHING",
+                VALUES {rows} ON CONFLICT DO NOTHING RETURNING task_id",
             );
             let spend = spend.bind(&task.principal).bind(&idempotency.key);
             write.push(
                 spend
                     .bind(&idempotency.fingerprint)
                     .bind(task.id)
-                    .required(),
+                    .contested(task.id),
             );
         }
         let limit = self.limits().tasks_per_principal;

@@ -170,12 +170,13 @@ impl Engine {
                 let claim = row(
                     "UPDATE sessions SET last_task = v.column3 FROM (VALUES {rows}) AS v
                     WHERE sessions.id = v.column1 AND sessions.last_task = v.column2
-                        AND sessions.hidden + 0 = 0",
+                        AND sessions.hidden + 0 = 0
+                    RETURNING last_task",
                 );
                 let claim = claim
                     .bind(task.session)
                     .bind(last.as_ref().map(|last| last.id));
-                write.push(claim.bind(task.id).required());
+                write.push(claim.bind(task.id).contested(task.id));
                 return Ok(());
             }
         };

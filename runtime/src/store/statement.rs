@@ -12,6 +12,7 @@ pub struct Statement {
     pub(super) values: Vec<Value>,
     pub(super) stage: Stage,
     pub(super) required: bool,
+    pub(super) token: Option<Value>,
 }
 
 /// When in a commit a statement runs.
@@ -32,6 +33,7 @@ pub fn sql(text: impl Into<Cow<'static, str>>) -> Statement {
         values: Vec::new(),
         stage: Stage::Plain,
         required: false,
+        token: None,
     }
 }
 
@@ -44,6 +46,7 @@ pub fn row(text: &'static str) -> Statement {
         values: Vec::new(),
         stage: Stage::Rows,
         required: false,
+        token: None,
     }
 }
 
@@ -58,6 +61,13 @@ impl Statement {
     pub fn required(mut self) -> Self {
         self.required = true;
         self
+    }
+
+    /// Makes a row required that other writes often want too. Its statement must return `token`
+    /// for it, and depend on no other in the commit; a commit then tells the losers at one try.
+    pub(crate) fn contested(mut self, token: impl ToSql) -> Self {
+        self.token = Some(token.to_sql());
+        self.required()
     }
 
     /// Runs this row before those that may refer to it.
