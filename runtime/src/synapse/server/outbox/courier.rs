@@ -25,6 +25,9 @@ const SAVE_EVERY: Duration = Duration::from_secs(1);
 /// The wait after a failure of the store, which is not held against the endpoint.
 const PAUSE: Duration = Duration::from_secs(1);
 
+/// Rows are settled on this beat, in milliseconds, so that many share a commit.
+const BEAT: u64 = 25;
+
 /// Runs until the row is removed or released. The caller drops it if the lease is lost.
 pub(super) async fn run(outbox: Arc<Outbox>, lane: Arc<Lane>, claim: Claim, slot: Slot) {
     let mut courier = Courier {
@@ -36,6 +39,8 @@ pub(super) async fn run(outbox: Arc<Outbox>, lane: Arc<Lane>, claim: Claim, slot
     };
     let sent = courier.send_all().await;
     let write = Arc::new(courier.settle(sent));
+    let past = Timestamp::now().as_millisecond().unsigned_abs() % BEAT;
+    sleep(Duration::from_millis(BEAT - past)).await;
     // No other node touches the row while the lease lasts, so this write must get through.
     while outbox.engine.store().commit(write.clone()).await.is_err() {
         sleep(PAUSE).await;
