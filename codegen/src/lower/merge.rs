@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::Lowerer;
 use super::kinds::Admitted;
 use super::node::Node;
+use super::scalars::is_huge;
 use crate::ir::{Kinds, Notes};
 use crate::json::{elements, entries};
 use crate::limits;
@@ -234,6 +235,7 @@ fn shaped_by(keyword: &str, value: &Value) -> Kinds {
     };
     match keyword {
         "const" | "enum" => Kinds::ALL - Kinds::NULL - Kinds::ARRAY - Kinds::OBJECT,
+        "default" | "example" | "examples" if is_huge(value) => Kinds::INTEGER,
         "format" => Kinds::STRING | Kinds::NUMBER,
         "minimum" | "exclusiveMinimum" | "maximum" => Kinds::INTEGER,
         "properties" | "required" | "patternProperties" | "additionalProperties" if !is_empty() => {

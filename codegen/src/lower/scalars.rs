@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::merge::Merged;
 use super::{Built, Lowerer};
 use crate::ir::{Body, Choice, Kinds, Literal, Ty};
-use crate::json::whole;
+use crate::json::{elements, whole};
 
 /// The values that schemas list, with what they say about each.
 #[derive(Default)]
@@ -139,24 +139,31 @@ impl<'a> Lowerer<'a, '_> {
     }
 }
 
-/// Unsigned only where valid values may pass `i64::MAX` and none is negative.
+/// Whether `value` is, or lists, a number past `i64::MAX`.
+pub(super) fn is_huge(value: &Value) -> bool {
+    let is_past = |each: &Value| {
+        !each.is_i64() && each.as_f64().is_some_and(|number| number >= 2f64.powi(63))
+    };
+    is_past(value) || elements(value).iter().any(is_past)
+}
+
+/// Signed, unless valid values may pass `i64::MAX`: as the schema shows, or since nothing caps them.
 fn integer(merged: &Merged<'_>, format: &str, listing: &Listing<'_>) -> Ty {
-    let is_huge = |value: &Value| {
-        value.as_f64().is_some_and(|limit| limit >= 2f64.powi(63)) && !value.is_i64()
-    };
-    let is_unsigned = if listing.is_closed {
-        listing.values.keys().any(|value| is_huge(value))
-            && listing.values.keys().all(|value| whole(value) >= Some(0))
-    } else {
-        let bounds = |keyword| merged.values(keyword).filter_map(Value::as_f64);
-        let is_natural = format.starts_with("uint")
-            || bounds("minimum").any(|least| least >= 0.0)
-            || bounds("exclusiveMinimum").any(|below| below >= -1.0);
-        is_natural && merged.values("maximum").all(is_huge) && !matches!(format, "int32" | "int64")
-    };
-    if is_unsigned {
-        Ty::Unsigned
-    } else {
-        Ty::Signed
+    let bounds = |keyword| merged.values(keyword).filter_map(Value::as_f64);
+    let is_natural = format.starts_with("uint")
+        || bounds("minimum").any(|least| least >= 0.0)
+        || bounds("exclusiveMinimum").any(|below| below >= -1.0)
+        || (listing.is_closed && listing.values.keys().all(|value| whole(value) >= Some(0)));
+    let shows_huge = ["const", "enum", "default", "example", "examples"]
+        .iter()
+        .any(|keyword| merged.values(keyword).any(is_huge));
+    let is_signed = matches!(format, "int32" | "int64");
+    // A maximum of 2^63 as a float is only `i64::MAX` rounded.
+    let allows_huge = !is_signed && bounds("maximum").any(|most| most > 2f64.powi(63));
+    let is_uncapped = !is_signed && !listing.is_closed && merged.values("maximum").all(is_huge);
+    match is_natural {
+        true if shows_huge || is_uncapped => Ty::Unsigned,
+        false if shows_huge || allows_huge => Ty::Number,
+        _ => Ty::Signed,
     }
 }

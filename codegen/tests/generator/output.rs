@@ -37,6 +37,28 @@ Colour:
 }
 
 #[test]
+fn an_integer_is_as_wide_as_its_schema_shows() {
+    let widths = [
+        ("maximum: 9223372036854775807", "i64"),
+        ("minimum: 0, format: int64", "i64"),
+        ("minimum: 0", "u64"),
+        (
+            "minimum: 0, format: int64, example: 9223372036854776000",
+            "u64",
+        ),
+        ("enum: [1, 18446744073709551615]", "u64"),
+        ("default: 9223372036854776000", "Number"),
+        ("maximum: 18446744073709551615", "Number"),
+    ];
+    for (keywords, ty) in widths {
+        assert!(
+            types(&format!("A: {{type: integer, {keywords}}}")).contains(&format!("A(pub {ty})")),
+            "{keywords}"
+        );
+    }
+}
+
+#[test]
 fn markdown_stays_text() {
     insta::assert_snapshot!(types(
         r#"

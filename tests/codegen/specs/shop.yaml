@@ -68,6 +68,7 @@ components:
         - $ref: '#/components/schemas/Courier'
         - properties:
             gears: {type: integer}
+    Nothing: {type: object, additionalProperties: false}
     Label:
       anyOf:
         - type: string

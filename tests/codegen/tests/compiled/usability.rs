@@ -134,6 +134,14 @@ fn lists_are_told_apart_by_their_contents() {
 }
 
 #[test]
+fn a_closed_object_with_no_properties_still_keeps_keys() {
+    let value = json!({"added": 1});
+    let nothing: Nothing = decode(&value);
+    assert_eq!(json!(nothing), value);
+    assert!(nothing.validate().is_err());
+}
+
+#[test]
 fn integers_past_64_bits_are_a_clear_error() {
     let message = error::<cases::number_ranges::Subject>(r#"{"plain":18446744073709551616}"#);
     assert!(message.contains("64-bit integer"), "{message}");
