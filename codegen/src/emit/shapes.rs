@@ -62,15 +62,11 @@ impl<'p> Statics<'p> {
     fn name(&self, id: DefId) -> Ident {
         let mut name = String::from("OF");
         for each in self.plan.item(id).name.chars() {
-            name.extend((each.is_uppercase() || each == '_').then_some('_'));
-            name.extend(
-                if each == '_' {
-                    "0_".to_owned()
-                } else {
-                    each.to_uppercase().to_string()
-                }
-                .chars(),
-            );
+            match each {
+                '_' => name += "_0_",
+                'A'..='Z' => name.extend(['_', each]),
+                _ => name.push(each.to_ascii_uppercase()),
+            }
         }
         ident(&name)
     }

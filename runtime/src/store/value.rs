@@ -92,7 +92,8 @@ macro_rules! to_sql {
 }
 
 to_sql! {
-    Int: i64, i32, u32, bool => |value| i64::from(value);
+    Int: i64 => |value| value;
+    Int: i32, u32, bool => |value| i64::from(value);
     Int: u64, usize => |value| i64::try_from(value).unwrap_or(i64::MAX);
     Int: Timestamp => |value| value.as_millisecond();
     Real: f64 => |value| value;

@@ -9,6 +9,7 @@ use clap::{CommandFactory, Parser};
 use specloom::Report;
 
 // Tokens and syntax trees are many small allocations: a third of a run with the system's allocator.
+// Its huge pages are turned off in Cargo.toml, since they would triple the memory of a small run.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

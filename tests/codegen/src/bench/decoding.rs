@@ -97,7 +97,8 @@ fn decoding<Ours: DeserializeOwned, Theirs: DeserializeOwned>(
         || serde_json::from_str::<Vec<Ours>>(black_box(text)),
         || serde_json::from_str::<Vec<Theirs>>(black_box(text)),
     );
-    (ours()?, theirs()?);
+    ours()?;
+    theirs()?;
     Ok(race([&|| drop(black_box(ours())), &|| {
         drop(black_box(theirs()))
     }]))

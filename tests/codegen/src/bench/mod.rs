@@ -21,10 +21,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    // First, while this process is small: a child's peak memory starts at its parent's.
+    if let Some(corpus) = &args.corpus {
+        generating::run(corpus, args)?;
+    }
     if args.names.is_empty() {
         decoding::run()?;
     }
-    args.corpus
-        .as_ref()
-        .map_or(Ok(()), |corpus| generating::run(corpus, args))
+    Ok(())
 }

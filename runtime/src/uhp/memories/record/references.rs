@@ -179,7 +179,7 @@ impl Access {
     ) -> Result<Vec<MemoryRecord>> {
         let mut versions: Vec<_> = versions
             .into_iter()
-            .map(|version| version.as_of(as_of))
+            .map(|version| version.known_at(as_of))
             .collect();
         let contradictions = self
             .contradictions(

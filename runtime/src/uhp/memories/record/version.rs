@@ -96,7 +96,7 @@ impl Version {
     }
 
     /// This version as it was known at `instant`, if one is given.
-    pub fn as_of(mut self, instant: Option<Micros>) -> Self {
+    pub fn known_at(mut self, instant: Option<Micros>) -> Self {
         if instant.is_some_and(|instant| self.closed_at > Some(instant)) {
             (self.closed_at, self.forgotten) = (None, false);
         }
@@ -172,7 +172,7 @@ impl Access {
             .pop();
         Ok(head
             .filter(|head| head.memory == memory)
-            .map(|head| head.as_of(as_of)))
+            .map(|head| head.known_at(as_of)))
     }
 
     /// Every version of a record of `memory`, oldest first.

@@ -221,7 +221,7 @@ impl Access {
                     )
                     .await?
                 {
-                    let version = Version::read(&row)?.as_of(search.view.as_of);
+                    let version = Version::read(&row)?.known_at(search.view.as_of);
                     if search.filter.is_some_and(|filter| !filter.admits(&version)) {
                         continue;
                     } else if passed == wanted {
