@@ -66,6 +66,7 @@ pub(super) fn upgrade(schema: &mut Map<String, Value>, dialect: Dialect) -> Vec<
     bounds(schema);
     dependencies(schema);
     nulls(schema);
+    spellings(schema);
     let fault = |(keyword, value): (&String, &Value)| {
         Some((
             keyword.clone(),
@@ -155,26 +156,25 @@ fn nulls(schema: &mut Map<String, Value>) {
     if schema.shift_remove("x-nullable") == Some(Value::Bool(true)) || has_nullable_member {
         schema.insert("nullable".to_owned(), true.into());
     }
-    for (keyword, value) in schema {
-        match (keyword.as_str(), value) {
-            ("anyOf" | "oneOf", Value::Array(branches)) if branches.len() > 1 => {
-                branches
-                    .iter_mut()
-                    .filter(|branch| is_only_nullable(branch))
-                    .for_each(|branch| branch["type"] = "null".into());
-            }
-            // YAML reads an unquoted `null` as the value, not as the type's name.
-            ("type", Value::Array(types)) => types
-                .iter_mut()
-                .filter(|name| name.is_null())
-                .for_each(|name| *name = "null".into()),
-            ("type", name @ Value::Null) => *name = "null".into(),
-            // Likewise an unquoted `404` among the required keys.
-            ("required", Value::Array(keys)) => keys
-                .iter_mut()
-                .filter(|key| key.is_number())
-                .for_each(|key| *key = key.to_string().into()),
+    for keyword in ["anyOf", "oneOf"] {
+        let branches = schema.get_mut(keyword).and_then(Value::as_array_mut).filter(|branches| branches.len() > 1);
+        branches.into_iter().flatten().filter(|branch| is_only_nullable(branch)).for_each(|branch| branch["type"] = "null".into());
+    }
+}
+
+/// Names as people type them: `String`, and in YAML an unquoted `null` or `404`.
+fn spellings(schema: &mut Map<String, Value>) {
+    let types = schema.get_mut("type").map(|types| match types {
+        Value::Array(names) => &mut names[..],
+        name => std::slice::from_mut(name),
+    });
+    for name in types.into_iter().flatten() {
+        match name {
+            Value::Null => *name = "null".into(),
+            Value::String(text) => *text = text.trim().to_ascii_lowercase(),
             _ => {}
         }
     }
+    let keys = schema.get_mut("required").and_then(Value::as_array_mut);
+    keys.into_iter().flatten().filter(|key| key.is_number()).for_each(|key| *key = key.to_string().into());
 }

@@ -27,6 +27,21 @@ struct Fault {
     column: usize,
 }
 
+impl Fault {
+    /// A parser notices some faults only a line after their cause.
+    fn help(&self, text: &str, is_json: bool) -> &'static str {
+        let is_near = |test: fn(&str) -> bool| text.lines().skip(self.line.saturating_sub(2)).take(2).any(test);
+        match () {
+            () if text.trim().is_empty() => "the file is empty",
+            () if text.trim_start().starts_with("```") => "remove the Markdown fence around it",
+            () if is_near(|line| line.contains('\u{a0}')) => "there is a no-break space here; replace it with a plain one",
+            () if is_json => "JSON has no comments or trailing commas; YAML needs a name that ends in `.yaml`",
+            () if is_near(|line| line.trim_start_matches(' ').starts_with('\t')) => "YAML is indented with spaces, not tabs",
+            () => "look at the indentation, and quote text that holds `: ` or ` #` or starts with a symbol",
+        }
+    }
+}
+
 impl Document {
     /// `None` if the file cannot be read or parsed, which is reported.
     pub(crate) fn read(path: &Path, report: &mut Report) -> Option<Self> {
@@ -60,16 +75,8 @@ impl Document {
                 return None;
             }
             (Err(fault), None) => {
-                let (format, help) = match is_json {
-                    true => (
-                        "JSON",
-                        "JSON has no comments or trailing commas; YAML needs a name that ends in `.yaml`",
-                    ),
-                    false => (
-                        "YAML",
-                        "look at the indentation, and quote text that holds `: ` or ` #` or starts with a symbol",
-                    ),
-                };
+                let format = if is_json { "JSON" } else { "YAML" };
+                let help = fault.help(&text, is_json);
                 let message = format!("this is not valid {format}: {}", fault.message);
                 report
                     .error("syntax", message)

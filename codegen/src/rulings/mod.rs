@@ -70,7 +70,9 @@ pub(crate) struct Applied {
 impl Applied {
     /// Applies a list of rulings. An action that has no effect is an error.
     pub(crate) fn rulings(&mut self, file: &Document, sources: &mut Sources, report: &mut Report) {
-        if !file.root.is_array() && !file.root.is_null() {
+        if file.root.is_null() {
+            report.warning("bad-ruling", "the rulings file is empty").at(Place::new(&file.path, "")).help("write `[]` if there are no rulings yet");
+        } else if !file.root.is_array() {
             report
                 .error("bad-ruling", "a rulings file is a list of rulings")
                 .at(Place::new(&file.path, ""))

@@ -48,6 +48,14 @@ fn bad_syntax_is_reported_with_its_line() {
 }
 
 #[test]
+fn slips_of_copying_are_named() {
+    assert!(refusal("a.yaml", "properties:\n\ta: {}").contains("not tabs"));
+    assert!(refusal("a.yaml", "type:\u{a0}object\ntitle: A").contains("no-break space"));
+    assert!(refusal("a.json", "```json\n{}\n```").contains("Markdown fence"));
+    assert!(refusal("a.json", "").contains("the file is empty"));
+}
+
+#[test]
 fn other_kinds_of_file_are_named() {
     assert!(refusal("api.yaml", "swagger: '2.0'").contains("swagger2openapi"));
     assert!(refusal("api.yaml", "").contains("the file is empty"));
