@@ -157,8 +157,15 @@ fn nulls(schema: &mut Map<String, Value>) {
         schema.insert("nullable".to_owned(), true.into());
     }
     for keyword in ["anyOf", "oneOf"] {
-        let branches = schema.get_mut(keyword).and_then(Value::as_array_mut).filter(|branches| branches.len() > 1);
-        branches.into_iter().flatten().filter(|branch| is_only_nullable(branch)).for_each(|branch| branch["type"] = "null".into());
+        let branches = schema
+            .get_mut(keyword)
+            .and_then(Value::as_array_mut)
+            .filter(|branches| branches.len() > 1);
+        branches
+            .into_iter()
+            .flatten()
+            .filter(|branch| is_only_nullable(branch))
+            .for_each(|branch| branch["type"] = "null".into());
     }
 }
 
@@ -176,5 +183,8 @@ fn spellings(schema: &mut Map<String, Value>) {
         }
     }
     let keys = schema.get_mut("required").and_then(Value::as_array_mut);
-    keys.into_iter().flatten().filter(|key| key.is_number()).for_each(|key| *key = key.to_string().into());
+    keys.into_iter()
+        .flatten()
+        .filter(|key| key.is_number())
+        .for_each(|key| *key = key.to_string().into());
 }

@@ -30,14 +30,27 @@ struct Fault {
 impl Fault {
     /// A parser notices some faults only a line after their cause.
     fn help(&self, text: &str, is_json: bool) -> &'static str {
-        let is_near = |test: fn(&str) -> bool| text.lines().skip(self.line.saturating_sub(2)).take(2).any(test);
+        let is_near = |test: fn(&str) -> bool| {
+            text.lines()
+                .skip(self.line.saturating_sub(2))
+                .take(2)
+                .any(test)
+        };
         match () {
             () if text.trim().is_empty() => "the file is empty",
             () if text.trim_start().starts_with("```") => "remove the Markdown fence around it",
-            () if is_near(|line| line.contains('\u{a0}')) => "there is a no-break space here; replace it with a plain one",
-            () if is_json => "JSON has no comments or trailing commas; YAML needs a name that ends in `.yaml`",
-            () if is_near(|line| line.trim_start_matches(' ').starts_with('\t')) => "YAML is indented with spaces, not tabs",
-            () => "look at the indentation, and quote text that holds `: ` or ` #` or starts with a symbol",
+            () if is_near(|line| line.contains('\u{a0}')) => {
+                "there is a no-break space here; replace it with a plain one"
+            }
+            () if is_json => {
+                "JSON has no comments or trailing commas; YAML needs a name that ends in `.yaml`"
+            }
+            () if is_near(|line| line.trim_start_matches(' ').starts_with('\t')) => {
+                "YAML is indented with spaces, not tabs"
+            }
+            () => {
+                "look at the indentation, and quote text that holds `: ` or ` #` or starts with a symbol"
+            }
         }
     }
 }

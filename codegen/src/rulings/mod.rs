@@ -71,7 +71,10 @@ impl Applied {
     /// Applies a list of rulings. An action that has no effect is an error.
     pub(crate) fn rulings(&mut self, file: &Document, sources: &mut Sources, report: &mut Report) {
         if file.root.is_null() {
-            report.warning("bad-ruling", "the rulings file is empty").at(Place::new(&file.path, "")).help("write `[]` if there are no rulings yet");
+            report
+                .warning("bad-ruling", "the rulings file is empty")
+                .at(Place::new(&file.path, ""))
+                .help("write `[]` if there are no rulings yet");
         } else if !file.root.is_array() {
             report
                 .error("bad-ruling", "a rulings file is a list of rulings")

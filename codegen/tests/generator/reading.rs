@@ -26,8 +26,15 @@ fn encodings_and_line_endings_change_nothing() {
 
 #[test]
 fn names_are_read_as_people_type_them() {
-    let project = Project::new(&[("api.yaml", &openapi("A: {required: [404], properties: {404: {type: [String, null]}}}"))]);
-    assert!(project.types("api.yaml").contains("pub fn new(_404: Option<String>)"));
+    let project = Project::new(&[(
+        "api.yaml",
+        &openapi("A: {required: [404], properties: {404: {type: [String, null]}}}"),
+    )]);
+    assert!(
+        project
+            .types("api.yaml")
+            .contains("pub fn new(_404: Option<String>)")
+    );
 }
 
 #[test]
