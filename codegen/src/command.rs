@@ -8,22 +8,13 @@ use crate::options::Generator;
 impl Generator {
     /// The options as flags, apart from those that are left to a config file.
     pub(crate) fn command(&self) -> String {
-        let mut line = format!(
-            "specloom generate {} --out DIR",
-            quoted(&file_name(&self.spec))
-        );
+        let mut line = format!("specloom generate {} --out DIR", quoted(&file_name(&self.spec)));
         let mut add = |flag: &str, values: Vec<String>| {
-            line.extend(
-                values
-                    .iter()
-                    .map(|value| format!(" --{flag} {}", quoted(value))),
-            )
+            line.extend(values.iter().map(|value| format!(" --{flag} {}", quoted(value))))
         };
         let files = |paths: &[PathBuf]| paths.iter().map(|path| file_name(path)).collect();
         let pairs = |map: &BTreeMap<String, String>| {
-            map.iter()
-                .map(|(key, value)| format!("{key}={value}"))
-                .collect()
+            map.iter().map(|(key, value)| format!("{key}={value}")).collect()
         };
         add("name", self.name.as_slice().to_vec());
         add("root", self.root.as_slice().to_vec());
@@ -55,16 +46,9 @@ impl Generator {
                     .collect(),
             );
         }
-        let switches = [
-            (" --client", self.client),
-            (" --server", self.server),
-            (" --module", self.module),
-        ];
-        line.extend(
-            switches
-                .into_iter()
-                .filter_map(|(flag, is_set)| is_set.then_some(flag)),
-        );
+        let switches =
+            [(" --client", self.client), (" --server", self.server), (" --module", self.module)];
+        line.extend(switches.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)));
         line
     }
 }

@@ -49,77 +49,44 @@ pub(crate) fn reconcile(bundle: &mut Bundle, applied: &Applied, report: &mut Rep
 fn judge(bundle: &Bundle, applied: &Applied, report: &mut Report) -> HashMap<String, String> {
     let shared = shared_names(bundle);
     let mut graph = Graph::default();
-    let uses: Vec<_> = shared
-        .iter()
-        .map(|each| each.nodes.map(|node| graph.add(bundle, node)))
-        .collect();
+    let uses: Vec<_> =
+        shared.iter().map(|each| each.nodes.map(|node| graph.add(bundle, node))).collect();
     // A definition that is written in terms of its namesake is no second opinion.
-    let is_derived =
-        |&Shared {
-             nodes: [one, other],
-             ..
-         }| { graph.builds_on(bundle, one, other) || graph.builds_on(bundle, other, one) };
+    let is_derived = |&Shared { nodes: [one, other], .. }| {
+        graph.builds_on(bundle, one, other) || graph.builds_on(bundle, other, one)
+    };
     let derived: Vec<_> = shared.iter().map(is_derived).collect();
     let mut comparison = Comparison::new(graph);
-    let links: Vec<_> = uses
-        .iter()
-        .map(|&[old, new]| comparison.link(old, new))
-        .collect();
+    let links: Vec<_> = uses.iter().map(|&[old, new]| comparison.link(old, new)).collect();
     if comparison.is_cut_short() {
         compare::refuse(report);
         return HashMap::new();
     }
 
-    let judge = Judge {
-        bundle,
-        applied,
-        pointers: OnceCell::new(),
-    };
-    let reached: Vec<_> = links
-        .iter()
-        .map(|link| comparison.reach(link, |_| true))
-        .collect();
+    let judge = Judge { bundle, applied, pointers: OnceCell::new() };
+    let reached: Vec<_> = links.iter().map(|link| comparison.reach(link, |_| true)).collect();
     let homes: HashMap<_, _> = (shared.iter().zip(&reached))
         .flat_map(|(each, reached)| {
-            each.pointers
-                .iter()
-                .map(move |pointer| (pointer.as_str(), reached))
+            each.pointers.iter().map(move |pointer| (pointer.as_str(), reached))
         })
         .collect();
     let mut disputed = HashSet::new();
     let mut winners = HashMap::new();
-    for ((each, root), _) in shared
-        .iter()
-        .zip(&links)
-        .zip(derived)
-        .filter(|(_, derived)| !derived)
+    for ((each, root), _) in shared.iter().zip(&links).zip(derived).filter(|(_, derived)| !derived)
     {
-        let mended = each
-            .pointers
-            .each_ref()
-            .map(|pointer| judge.any_change(pointer, |_| true));
-        let preferred = preferences(applied)
-            .find(|(.., name)| *name == each.name)
-            .map(|(_, side, _)| side);
-        let winner = preferred.unwrap_or(if mended == [false, true] {
-            SCHEMA
-        } else {
-            OPENAPI
-        });
-        winners.insert(
-            each.pointers[1 - winner].clone(),
-            each.pointers[winner].clone(),
-        );
+        let mended = each.pointers.each_ref().map(|pointer| judge.any_change(pointer, |_| true));
+        let preferred =
+            preferences(applied).find(|(.., name)| *name == each.name).map(|(_, side, _)| side);
+        let winner = preferred.unwrap_or(if mended == [false, true] { SCHEMA } else { OPENAPI });
+        winners.insert(each.pointers[1 - winner].clone(), each.pointers[winner].clone());
 
-        for found in comparison.reach(root, |link| {
-            preferred.is_some() || !judge.is_recomposed(link, winner)
-        }) {
+        for found in
+            comparison.reach(root, |link| preferred.is_some() || !judge.is_recomposed(link, winner))
+        {
             let difference = comparison.difference(found.0);
             let sites = [&difference.old, &difference.new];
             // What lies in another shared definition, and is a difference there too, is judged there.
-            let at = judge
-                .pointers()
-                .of(sites[usize::from(difference.new.present)].holders[0]);
+            let at = judge.pointers().of(sites[usize::from(difference.new.present)].holders[0]);
             let home = ancestors(&at).find(|pointer| homes.contains_key(pointer));
             let is_elsewhere = home.is_some_and(|home| {
                 each.pointers.iter().all(|own| own != home)
@@ -148,11 +115,7 @@ fn shared_names(bundle: &Bundle) -> Vec<Shared<'_>> {
         ["$defs", "definitions"].iter().find_map(|keyword| {
             let pointer = pointer::child(&pointer::child(file, keyword), name);
             let nodes = [ours, bundle.get(&pointer)?];
-            Some(Shared {
-                name,
-                nodes,
-                pointers: [pointer::child(COMPONENTS, name), pointer],
-            })
+            Some(Shared { name, nodes, pointers: [pointer::child(COMPONENTS, name), pointer] })
         })
     };
     entries(components).filter_map(share).collect()
@@ -161,10 +124,7 @@ fn shared_names(bundle: &Bundle) -> Vec<Shared<'_>> {
 /// Each name that a ruling prefers, with the ruling and the side that it prefers.
 fn preferences(applied: &Applied) -> impl Iterator<Item = (&Ruling, usize, &str)> {
     applied.rulings.iter().flat_map(|ruling| {
-        let sides = [
-            (OPENAPI, &ruling.prefer.openapi),
-            (SCHEMA, &ruling.prefer.schema),
-        ];
+        let sides = [(OPENAPI, &ruling.prefer.openapi), (SCHEMA, &ruling.prefer.schema)];
         sides.into_iter().flat_map(move |(side, names)| {
             names.iter().map(move |name| (ruling, side, name.as_str()))
         })
@@ -179,10 +139,8 @@ fn check_preferences(applied: &Applied, disputed: &HashSet<&str>, report: &mut R
             (true, false) => "an earlier preference has settled it",
             (false, _) => "the two files do not disagree on it",
         };
-        let message = format!(
-            "{} prefers the {} file for `{name}`, but {reason}",
-            ruling.id, SIDES[side]
-        );
+        let message =
+            format!("{} prefers the {} file for `{name}`, but {reason}", ruling.id, SIDES[side]);
         report
             .error("stale-ruling", message)
             .at(ruling.place.clone())
@@ -200,21 +158,16 @@ struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     fn pointers(&self) -> &Pointers<'a> {
-        self.pointers
-            .get_or_init(|| Pointers::new(&self.bundle.root))
+        self.pointers.get_or_init(|| Pointers::new(&self.bundle.root))
     }
 
     /// Whether a ruling wrote the whole node at `pointer`, or a part whose path passes `test`.
     fn any_change(&self, pointer: &str, test: impl Fn(&str) -> bool) -> bool {
         let place = self.bundle.place(pointer);
-        self.applied
-            .changed
-            .iter()
-            .filter(|changed| changed.file == place.file)
-            .any(|changed| {
-                below(&place.pointer, &changed.pointer).is_some()
-                    || below(&changed.pointer, &place.pointer).is_some_and(&test)
-            })
+        self.applied.changed.iter().filter(|changed| changed.file == place.file).any(|changed| {
+            below(&place.pointer, &changed.pointer).is_some()
+                || below(&changed.pointer, &place.pointer).is_some_and(&test)
+        })
     }
 
     fn is_mended(&self, site: &Site<'a>) -> bool {
@@ -223,9 +176,7 @@ impl<'a> Judge<'a> {
             let changed = path(changed);
             !is_wording(&changed) && changed.iter().zip(&wanted).all(|(one, other)| one == other)
         };
-        site.holders
-            .iter()
-            .any(|holder| self.any_change(&self.pointers().of(holder), touches))
+        site.holders.iter().any(|holder| self.any_change(&self.pointers().of(holder), touches))
     }
 
     /// Whether a ruling made the winner's schema of a position refer to, or consist of, other
@@ -241,20 +192,13 @@ impl<'a> Judge<'a> {
             )
         };
         link.differs()
-            && self.any_change(
-                &self.pointers().of([link.old, link.new][winner].node),
-                composes,
-            )
+            && self.any_change(&self.pointers().of([link.old, link.new][winner].node), composes)
     }
 
     fn dispute(&self, name: &str, difference: &Difference<'a>, report: &mut Report) {
         let [ours, theirs] = [&difference.old, &difference.new]
             .map(|site| self.bundle.place(&self.pointers().of_site(site)));
-        let (here, there) = if difference.new.present {
-            (theirs, ours)
-        } else {
-            (ours, theirs)
-        };
+        let (here, there) = if difference.new.present { (theirs, ours) } else { (ours, theirs) };
         let message = format!(
             "`{name}` differs from the OpenAPI document to the schema file: {} (compare {}#{})",
             difference.text,
@@ -299,9 +243,8 @@ fn redirect(root: &mut Value, winners: &HashMap<String, String>, kept: &mut Hash
     while let Some(node) = stack.pop() {
         if let Some(Value::String(reference)) = node.get_mut("$ref")
             && let Some(target) = reference.strip_prefix('#').map(str::to_owned)
-            && let Some(loser) = ancestors(&target)
-                .skip(1)
-                .find(|above| winners.contains_key(*above))
+            && let Some(loser) =
+                ancestors(&target).skip(1).find(|above| winners.contains_key(*above))
         {
             kept.insert(loser.to_owned());
             let moved = format!("#{loser}/{REPLACED}{}", &target[loser.len()..]);

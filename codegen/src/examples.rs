@@ -36,12 +36,7 @@ pub(crate) fn collect(plan: &Plan<'_>) -> Vec<Example> {
                 .filter_map(|each| each.get("example"))
                 .chain(elements(&node["examples"]))
                 .chain(named);
-            let ty = || {
-                Speller::new(plan)
-                    .ty(ty)
-                    .to_string()
-                    .replace("super :: ", "")
-            };
+            let ty = || Speller::new(plan).ty(ty).to_string().replace("super :: ", "");
             let fresh = values.filter(|value| seen.insert((at.clone(), *value)));
             examples.extend(fresh.map(|value| Example {
                 schema: at.clone(),

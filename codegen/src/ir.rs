@@ -125,9 +125,7 @@ pub(crate) struct Union<'a> {
 impl Union<'_> {
     /// The shape of an object whose tag is unfamiliar.
     pub(crate) fn fallback(&self) -> Option<Ty> {
-        self.base
-            .clone()
-            .or_else(|| self.tag.map(|_| Ty::Map(Box::new(Ty::Any))))
+        self.base.clone().or_else(|| self.tag.map(|_| Ty::Map(Box::new(Ty::Any))))
     }
 }
 
@@ -177,29 +175,17 @@ pub(crate) enum Ty {
 impl Ty {
     /// This shape without its null.
     pub(crate) fn bare(&self) -> &Self {
-        if let Self::Nullable(inner) = self {
-            inner
-        } else {
-            self
-        }
+        if let Self::Nullable(inner) = self { inner } else { self }
     }
 
     /// This shape without its familiar values.
     pub(crate) fn unlisted(&self) -> &Self {
-        if let Self::Listed(inner, _) = self {
-            inner
-        } else {
-            self
-        }
+        if let Self::Listed(inner, _) = self { inner } else { self }
     }
 
     /// The declaration that a value of this shape is, null aside.
     pub(crate) fn def(&self) -> Option<DefId> {
-        if let Self::Def(id) | Self::Boxed(id) = self.bare() {
-            Some(*id)
-        } else {
-            None
-        }
+        if let Self::Def(id) | Self::Boxed(id) = self.bare() { Some(*id) } else { None }
     }
 
     /// The shape inside any nulls, lists and maps.
@@ -216,20 +202,14 @@ impl Body<'_> {
     /// The shapes that this one is made of.
     pub(crate) fn parts(&self) -> Vec<&Ty> {
         match self {
-            Self::Object(object) => object
-                .fields
-                .iter()
-                .map(|field| &field.ty)
-                .chain([&object.rest])
-                .collect(),
+            Self::Object(object) => {
+                object.fields.iter().map(|field| &field.ty).chain([&object.rest]).collect()
+            }
             Self::Tuple(tuple) => tuple.items.iter().chain(&tuple.rest).collect(),
             Self::Enum(_) => Vec::new(),
-            Self::Union(union) => union
-                .variants
-                .iter()
-                .map(|variant| &variant.ty)
-                .chain(&union.base)
-                .collect(),
+            Self::Union(union) => {
+                union.variants.iter().map(|variant| &variant.ty).chain(&union.base).collect()
+            }
             Self::Wrapper(ty) | Self::Alias(ty) => vec![ty],
         }
     }
@@ -268,14 +248,8 @@ impl Kinds {
     pub(crate) const OBJECT: Self = Self(64);
     pub(crate) const ALL: Self = Self(127);
     /// JSON's own types.
-    pub(crate) const TYPES: [Self; 6] = [
-        Self::BOOL,
-        Self::NUMBER,
-        Self::STRING,
-        Self::ARRAY,
-        Self::OBJECT,
-        Self::NULL,
-    ];
+    pub(crate) const TYPES: [Self; 6] =
+        [Self::BOOL, Self::NUMBER, Self::STRING, Self::ARRAY, Self::OBJECT, Self::NULL];
 
     pub(crate) fn of(value: &Value) -> Self {
         match value {
@@ -300,9 +274,7 @@ impl Kinds {
 
     /// The one JSON type that these are of.
     pub(crate) fn only(self) -> Option<Self> {
-        Self::TYPES
-            .into_iter()
-            .find(|&kind| self.meets(kind) && self - kind == Self::NONE)
+        Self::TYPES.into_iter().find(|&kind| self.meets(kind) && self - kind == Self::NONE)
     }
 }
 

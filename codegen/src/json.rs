@@ -4,11 +4,7 @@ use serde_json::Value;
 
 /// The members of an object; none if `value` is anything else.
 pub(crate) fn entries(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| (key.as_str(), value))
+    value.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
 }
 
 /// The items of a list; none if `value` is anything else.
@@ -25,7 +21,5 @@ pub(crate) fn strings(value: &Value) -> impl Iterator<Item = &str> {
 pub(crate) fn whole(value: &Value) -> Option<i128> {
     let number = value.as_number()?;
     let exact = |float: &f64| float.fract() == 0.0 && float.abs() <= 2f64.powi(53);
-    number
-        .as_i128()
-        .or_else(|| number.as_f64().filter(exact).map(|float| float as i128))
+    number.as_i128().or_else(|| number.as_f64().filter(exact).map(|float| float as i128))
 }

@@ -75,24 +75,16 @@ pub(crate) fn snake(text: &str) -> String {
         "" => Some(spelled(&ascii).to_snake_case())
             .filter(|words| !words.is_empty())
             .unwrap_or_else(|| "symbol".to_owned()),
-        _ if is_signed => format!(
-            "{}_{words}",
-            if ascii.starts_with('+') {
-                "plus"
-            } else {
-                "minus"
-            }
-        ),
+        _ if is_signed => {
+            format!("{}_{words}", if ascii.starts_with('+') { "plus" } else { "minus" })
+        }
         _ => words,
     }
 }
 
 /// Other wordings of `text`, for when its name is taken by another spelling of the same words.
 pub(crate) fn respellings(text: &str) -> [String; 2] {
-    let style = match (
-        text.contains(char::is_uppercase),
-        text.contains(char::is_lowercase),
-    ) {
+    let style = match (text.contains(char::is_uppercase), text.contains(char::is_lowercase)) {
         _ if !text.is_ascii() => "unicode",
         (true, false) => "upper",
         (true, true) if text.starts_with(char::is_uppercase) => "pascal",
@@ -140,9 +132,7 @@ pub(crate) struct Scope {
 impl Scope {
     /// A scope in which `names` are taken.
     pub(crate) fn reserving(names: &[&str]) -> Self {
-        Self {
-            taken: names.iter().map(|&name| name.to_owned()).collect(),
-        }
+        Self { taken: names.iter().map(|&name| name.to_owned()).collect() }
     }
 
     /// Names each of `texts` by `rule`. One that is already spelled that way keeps its name.
@@ -162,10 +152,7 @@ impl Scope {
         };
         let wishes: Vec<_> = texts.iter().map(wish).collect();
         self.grant(&wishes, |index| {
-            respellings(texts[index])
-                .iter()
-                .map(|text| rule(text))
-                .collect()
+            respellings(texts[index]).iter().map(|text| rule(text)).collect()
         })
     }
 
@@ -182,25 +169,16 @@ impl Scope {
         order.retain(|&index| !self.taken.insert(names[index].clone()));
         for index in order {
             let Wish { name, identity, .. } = &wishes[index];
-            let joint = if name.starts_with(char::is_uppercase) {
-                "X"
-            } else {
-                "_x"
-            };
+            let joint = if name.starts_with(char::is_uppercase) { "X" } else { "_x" };
             let salts = std::iter::successors(Some(digest(identity)), |salt| {
                 Some(digest(&format!("{salt}{index}")))
             });
             let digests = salts.map(|salt| {
-                format!(
-                    "{}{joint}{:05x}",
-                    name.trim_end_matches('_'),
-                    salt & 0xf_ffff
-                )
+                format!("{}{joint}{:05x}", name.trim_end_matches('_'), salt & 0xf_ffff)
             });
             let mut candidates = alternatives(index).into_iter().chain(digests);
-            names[index] = candidates
-                .find(|name| self.taken.insert(name.clone()))
-                .unwrap_or_default();
+            names[index] =
+                candidates.find(|name| self.taken.insert(name.clone())).unwrap_or_default();
         }
         names
     }

@@ -78,13 +78,7 @@ impl Generator {
         };
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let before = &text[..error.span().unwrap_or_default().start];
-            let column = before
-                .rsplit('\n')
-                .next()
-                .unwrap_or_default()
-                .chars()
-                .count()
-                + 1;
+            let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
             report
                 .error("bad-option", error.message())
                 .at_line(path, before.split('\n').count(), column)
@@ -92,18 +86,10 @@ impl Generator {
             report
         })?;
         let spec = Some(&mut config.spec).filter(|spec| !spec.as_os_str().is_empty());
-        let optional = [
-            config.out.as_mut(),
-            config.schema.as_mut(),
-            config.rulings.as_mut(),
-            spec,
-        ]
-        .into_iter()
-        .flatten();
-        for relative in optional
-            .chain(&mut config.overlays)
-            .chain(config.remote.values_mut())
-        {
+        let optional = [config.out.as_mut(), config.schema.as_mut(), config.rulings.as_mut(), spec]
+            .into_iter()
+            .flatten();
+        for relative in optional.chain(&mut config.overlays).chain(config.remote.values_mut()) {
             *relative = path.with_file_name("").join(&relative);
         }
         config.config = Some(path.to_owned());
@@ -162,9 +148,7 @@ impl Generator {
     /// Reports each option that would be written into Rust or TOML and is not what it should be.
     pub(crate) fn check(&self, report: &mut Report) {
         let mut refuse = |text: &str, what: &str, help: &str| {
-            report
-                .error("bad-option", format!("`{text}` is not {what}"))
-                .help(help);
+            report.error("bad-option", format!("`{text}` is not {what}")).help(help);
         };
         for path in self
             .formats
@@ -178,23 +162,14 @@ impl Generator {
                 "give its full path, such as `jiff::Timestamp` or `crate::Money`",
             );
         }
-        for path in self
-            .derive
-            .values()
-            .flatten()
-            .filter(|path| syn::parse_str::<syn::Path>(path).is_err())
+        for path in
+            self.derive.values().flatten().filter(|path| syn::parse_str::<syn::Path>(path).is_err())
         {
-            refuse(
-                path,
-                "a derive",
-                "give its name or its path, such as `PartialOrd`",
-            );
+            refuse(path, "a derive", "give its name or its path, such as `PartialOrd`");
         }
         let is_word = |name: &str| {
             name.starts_with(|first: char| first.is_ascii_alphabetic())
-                && name
-                    .chars()
-                    .all(|each| each.is_ascii_alphanumeric() || each == '_')
+                && name.chars().all(|each| each.is_ascii_alphanumeric() || each == '_')
         };
         for name in self.rename.values().filter(|name| {
             !is_word(name)
@@ -209,11 +184,7 @@ impl Generator {
                 "use ASCII letters, digits and underscores, starting with a letter",
             );
         }
-        if let Some(name) = self
-            .name
-            .as_ref()
-            .filter(|name| !is_word(&name.replace('-', "_")))
-        {
+        if let Some(name) = self.name.as_ref().filter(|name| !is_word(&name.replace('-', "_"))) {
             refuse(
                 name,
                 "a crate's name",

@@ -81,53 +81,31 @@ impl Generator {
     /// # Errors
     /// Every problem with the input and the options.
     pub fn generate(&self) -> Result<Output, Report> {
-        let (this, mut output) = (
-            self.located(),
-            Output {
-                command: self.command(),
-                ..Output::default()
-            },
-        );
-        let (root, folder) = if self.module {
-            (Root::Module, "")
-        } else {
-            (Root::Crate, "src/")
-        };
+        let (this, mut output) =
+            (self.located(), Output { command: self.command(), ..Output::default() });
+        let (root, folder) = if self.module { (Root::Module, "") } else { (Root::Crate, "src/") };
         let source = this.source();
         output.add_module(&this, root, folder, &source);
         let Some(spec) = output.specs.first() else {
             return Err(output.warnings);
         };
         let mut manifest = Manifest::new(
-            &self
-                .name
-                .clone()
-                .unwrap_or_else(|| crate_name(&spec.document, &this.spec)),
+            &self.name.clone().unwrap_or_else(|| crate_name(&spec.document, &this.spec)),
         );
         this.extend(&mut manifest);
         output.add(folder, &source, emit::support(root, self.sides()));
-        output.add(
-            "",
-            &source,
-            (!self.module).then(|| ("Cargo.toml".to_owned(), manifest.text())),
-        );
+        output.add("", &source, (!self.module).then(|| ("Cargo.toml".to_owned(), manifest.text())));
         Ok(output)
     }
 
     fn extend(&self, manifest: &mut Manifest) {
-        self.formats
-            .values()
-            .chain(self.types.values())
-            .for_each(|path| manifest.depend_on(path));
+        self.formats.values().chain(self.types.values()).for_each(|path| manifest.depend_on(path));
         manifest.merge(&self.sides().manifest());
         manifest.merge(&self.manifest);
     }
 
     fn source(&self) -> String {
-        self.named_inputs()
-            .map(file_name)
-            .collect::<Vec<_>>()
-            .join(", ")
+        self.named_inputs().map(file_name).collect::<Vec<_>>().join(", ")
     }
 }
 
@@ -137,10 +115,7 @@ impl Package<'_> {
     /// # Errors
     /// Every problem with any module's input and options.
     pub fn generate(&self) -> Result<Output, Report> {
-        let mut output = Output {
-            command: self.command.to_owned(),
-            ..Output::default()
-        };
+        let mut output = Output { command: self.command.to_owned(), ..Output::default() };
         let (mut manifest, mut sources) = (Manifest::new(self.name), Vec::new());
         let modules: Vec<_> = self
             .modules
@@ -159,46 +134,29 @@ impl Package<'_> {
                 .map(|part| part.to_string_lossy())
                 .collect::<Vec<_>>()
                 .join("/");
-            output.add_module(
-                &generator.located(),
-                Root::Member,
-                &format!("src/{name}/"),
-                &source,
-            );
+            output.add_module(&generator.located(), Root::Member, &format!("src/{name}/"), &source);
             generator.extend(&mut manifest);
             sources.push(source);
         }
         match self.manifest.parse() {
             Ok(sections) => manifest.merge(&sections),
             Err(error) => {
-                output
-                    .warnings
-                    .error("bad-option", format!("the manifest is not TOML: {error}"));
+                output.warnings.error("bad-option", format!("the manifest is not TOML: {error}"));
             }
         }
-        let modules: Vec<_> = modules
-            .iter()
-            .map(|(name, summary)| (name.as_str(), *summary))
-            .collect();
+        let modules: Vec<_> =
+            modules.iter().map(|(name, summary)| (name.as_str(), *summary)).collect();
         let source = sources.join(", ");
-        let sides = self
-            .modules
-            .iter()
-            .fold(Sides::default(), |sides, (.., each)| sides | each.sides());
+        let sides =
+            self.modules.iter().fold(Sides::default(), |sides, (.., each)| sides | each.sides());
         output.add(
             "src/",
             &source,
-            emit::support(Root::Member, sides).chain([(
-                "lib.rs".to_owned(),
-                emit::package_root(self.summary, &modules),
-            )]),
+            emit::support(Root::Member, sides)
+                .chain([("lib.rs".to_owned(), emit::package_root(self.summary, &modules))]),
         );
         output.add("", &source, [("Cargo.toml".to_owned(), manifest.text())]);
-        if output.warnings.has_errors() {
-            Err(output.warnings)
-        } else {
-            Ok(output)
-        }
+        if output.warnings.has_errors() { Err(output.warnings) } else { Ok(output) }
     }
 }
 
@@ -208,9 +166,7 @@ impl Output {
     /// # Errors
     /// As for [`Files::sync`].
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<(), Report> {
-        self.files
-            .sync(folder.as_ref(), Mode::Write, Others::Allowed, &self.command)
-            .map(drop)
+        self.files.sync(folder.as_ref(), Mode::Write, Others::Allowed, &self.command).map(drop)
     }
 
     fn add_module(&mut self, generator: &Generator, root: Root, folder: &str, source: &str) {
@@ -229,15 +185,10 @@ impl Output {
         source: &str,
         files: impl IntoIterator<Item = (String, String)>,
     ) {
-        let header = Header {
-            source,
-            command: &self.command,
-        };
+        let header = Header { source, command: &self.command };
         for (path, text) in files {
             let mark = if path.ends_with(".toml") { "#" } else { "//" };
-            self.files
-                .0
-                .insert(format!("{folder}{path}"), header.comment(mark) + &text);
+            self.files.0.insert(format!("{folder}{path}"), header.comment(mark) + &text);
         }
     }
 }
@@ -250,9 +201,5 @@ fn crate_name(document: &Value, spec: &Path) -> String {
         .or(document["title"].as_str())
         .filter(|title| title.split_whitespace().count() <= 6);
     let name = names::type_name(title.unwrap_or(&stem)).to_kebab_case();
-    if name.ends_with("-api") {
-        name
-    } else {
-        name + "-api"
-    }
+    if name.ends_with("-api") { name } else { name + "-api" }
 }

@@ -46,10 +46,7 @@ impl Generator {
         let mut located = self.clone();
         if self.spec.is_dir() {
             let find = |names: &[&str]| {
-                names
-                    .iter()
-                    .map(|name| self.spec.join(name))
-                    .find(|path| path.is_file())
+                names.iter().map(|name| self.spec.join(name)).find(|path| path.is_file())
             };
             let mut schema = find(&["schema.json", "schema.yaml"]);
             let openapi =
@@ -62,10 +59,7 @@ impl Generator {
     }
 
     pub(crate) fn sides(&self) -> Sides {
-        Sides {
-            client: self.client,
-            server: self.server,
-        }
+        Sides { client: self.client, server: self.server }
     }
 
     /// The files that were named, not those that references lead to.
@@ -97,29 +91,16 @@ impl Generator {
         let overlays: Vec<_> = self.overlays.iter().map(&mut read).collect();
         let rulings = self.rulings.as_ref().map(&mut read);
         // With one of these missing, what follows would report faults that are not there.
-        if schema
-            .iter()
-            .chain(&overlays)
-            .chain(&rulings)
-            .any(Option::is_none)
-        {
+        if schema.iter().chain(&overlays).chain(&rulings).any(Option::is_none) {
             return None;
         }
-        let (mut sources, mut applied) = (
-            Sources {
-                spec: spec?,
-                schema: schema.flatten(),
-            },
-            Applied::default(),
-        );
+        let (mut sources, mut applied) =
+            (Sources { spec: spec?, schema: schema.flatten() }, Applied::default());
         overlays
             .iter()
             .flatten()
             .for_each(|overlay| applied.overlay(overlay, &mut sources, report));
-        rulings
-            .iter()
-            .flatten()
-            .for_each(|rulings| applied.rulings(rulings, &mut sources, report));
+        rulings.iter().flatten().for_each(|rulings| applied.rulings(rulings, &mut sources, report));
         let options = BundleOptions {
             remote: self.remote.clone(),
             selection: self.only.clone(),
@@ -135,31 +116,19 @@ impl Generator {
         self.check(report);
         let (bundle, applied) = self.read(report)?;
         bundle.check_selection(report);
-        let root_name = self
-            .root
-            .as_deref()
-            .filter(|_| !bundle.is_openapi() || bundle.schema_file.is_some());
+        let root_name =
+            self.root.as_deref().filter(|_| !bundle.is_openapi() || bundle.schema_file.is_some());
         let api = lower(
             &bundle,
             root_name,
-            Foreign {
-                formats: &self.formats,
-                schemas: &self.types,
-            },
+            Foreign { formats: &self.formats, schemas: &self.types },
             report,
         );
         if report.has_errors() {
             return None;
         }
-        let plan = plan(
-            &bundle,
-            api,
-            Wishes {
-                rename: &self.rename,
-                derive: &self.derive,
-            },
-            report,
-        );
+        let plan =
+            plan(&bundle, api, Wishes { rename: &self.rename, derive: &self.derive }, report);
         let sides = self.sides();
         let operations = sides.any().then(|| http::api(&plan, sides, report));
         if report.has_errors() {
@@ -175,24 +144,12 @@ impl Generator {
             .api
             .fallbacks
             .iter()
-            .map(|(pointer, reason)| Fallback {
-                place: bundle.place(pointer),
-                reason,
-            })
+            .map(|(pointer, reason)| Fallback { place: bundle.place(pointer), reason })
             .collect();
-        let (properties, examples) = (
-            plan.properties(),
-            if self.examples {
-                examples::collect(&plan)
-            } else {
-                Vec::new()
-            },
-        );
-        let mut inputs: Vec<_> = bundle
-            .paths()
-            .cloned()
-            .chain(self.named_inputs().map(Path::to_owned))
-            .collect();
+        let (properties, examples) =
+            (plan.properties(), if self.examples { examples::collect(&plan) } else { Vec::new() });
+        let mut inputs: Vec<_> =
+            bundle.paths().cloned().chain(self.named_inputs().map(Path::to_owned)).collect();
         inputs.sort();
         inputs.dedup();
         let spec = Spec {
@@ -203,10 +160,6 @@ impl Generator {
             fallbacks,
             examples,
         };
-        Some(Module {
-            files,
-            inputs,
-            spec,
-        })
+        Some(Module { files, inputs, spec })
     }
 }

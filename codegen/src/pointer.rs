@@ -27,9 +27,7 @@ pub(crate) fn tokens(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
 
 /// The parent of `pointer` and its last key.
 pub(crate) fn split(pointer: &str) -> Option<(&str, Cow<'_, str>)> {
-    pointer
-        .rsplit_once('/')
-        .map(|(parent, key)| (parent, unescape(key)))
+    pointer.rsplit_once('/').map(|(parent, key)| (parent, unescape(key)))
 }
 
 /// `pointer`, then each pointer above it.
@@ -39,9 +37,7 @@ pub(crate) fn ancestors(pointer: &str) -> impl Iterator<Item = &str> {
 
 /// The rest of `pointer`, if it is at or under `ancestor`.
 pub(crate) fn below<'p>(pointer: &'p str, ancestor: &str) -> Option<&'p str> {
-    pointer
-        .strip_prefix(ancestor)
-        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+    pointer.strip_prefix(ancestor).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn unescape(token: &str) -> Cow<'_, str> {

@@ -112,11 +112,7 @@ impl Files {
                     .unwrap_or_else(|error| failed("write", &path, &error, &mut report)),
             }
         }
-        if mode == Mode::Write && report.has_errors() {
-            Err(report)
-        } else {
-            Ok(report)
-        }
+        if mode == Mode::Write && report.has_errors() { Err(report) } else { Ok(report) }
     }
 
     fn compare(
@@ -141,11 +137,8 @@ impl Files {
             return drifts;
         }
         let is_wanted = |path: &Path| {
-            let parts = path
-                .strip_prefix(folder)
-                .unwrap_or(path)
-                .iter()
-                .map(|part| part.to_string_lossy());
+            let parts =
+                path.strip_prefix(folder).unwrap_or(path).iter().map(|part| part.to_string_lossy());
             self.0.contains_key(&parts.collect::<Vec<_>>().join("/"))
         };
         // A crate or module that another run generated inside this folder is not ours to prune.
@@ -158,19 +151,15 @@ impl Files {
             is_searched(entry)
                 && (entry.depth() == 0 || !entry.file_type().is_dir() || !is_other_output)
         };
-        let found = WalkDir::new(folder)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_ours)
-            .flatten();
+        let found =
+            WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_ours).flatten();
         for path in found
             .filter(|entry| entry.file_type().is_file() && !is_wanted(entry.path()))
             .map(DirEntry::into_path)
         {
             let mut head = Vec::new();
-            let is_read = File::open(&path)
-                .and_then(|file| file.take(64).read_to_end(&mut head))
-                .is_ok();
+            let is_read =
+                File::open(&path).and_then(|file| file.take(64).read_to_end(&mut head)).is_ok();
             if is_read && has_header(&head) {
                 drifts.push((path, Drift::Orphaned));
             } else if others == Others::Refused {
@@ -195,10 +184,9 @@ fn has_header(bytes: &[u8]) -> bool {
 
 fn mend(path: &Path, drift: &Drift<'_>, folder: &Path) -> io::Result<()> {
     match drift {
-        Drift::Missing(text) => path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::write(path, text)),
+        Drift::Missing(text) => {
+            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text))
+        }
         Drift::Stale(text, _) => fs::write(path, text),
         Drift::Orphaned => fs::remove_file(path).map(|()| {
             // Removal stops at the first folder that still holds something.
@@ -215,12 +203,10 @@ fn mend(path: &Path, drift: &Drift<'_>, folder: &Path) -> io::Result<()> {
 fn describe(path: &Path, drift: &Drift<'_>, command: &str, report: &mut Report) {
     let (path, run) = (path.display(), format!("run `{command}`"));
     match drift {
-        Drift::Missing(_) => report
-            .error("missing", format!("{path} is missing"))
-            .help(run),
-        Drift::Orphaned => report
-            .error("orphaned", format!("{path} is no longer generated"))
-            .help(run),
+        Drift::Missing(_) => report.error("missing", format!("{path} is missing")).help(run),
+        Drift::Orphaned => {
+            report.error("orphaned", format!("{path} is no longer generated")).help(run)
+        }
         Drift::Stray => report
             .error("orphaned", format!("{path} is not generated"))
             .help("move it away, or delete it"),
@@ -233,23 +219,13 @@ fn describe(path: &Path, drift: &Drift<'_>, command: &str, report: &mut Report) 
             let old = String::from_utf8_lossy(old);
             if old.replace("\r\n", "\n") == *new {
                 let help = format!("put `* text=auto eol=lf` in .gitattributes, then {mend}");
-                report
-                    .error("stale", format!("{path} has CRLF line endings"))
-                    .help(help)
+                report.error("stale", format!("{path} has CRLF line endings")).help(help)
             } else {
-                let diff = TextDiff::from_lines(&*old, *new)
-                    .unified_diff()
-                    .context_radius(1)
-                    .to_string();
-                let more = if diff.lines().count() > DIFF_LINES {
-                    "\n..."
-                } else {
-                    ""
-                };
+                let diff =
+                    TextDiff::from_lines(&*old, *new).unified_diff().context_radius(1).to_string();
+                let more = if diff.lines().count() > DIFF_LINES { "\n..." } else { "" };
                 let shown = diff.lines().take(DIFF_LINES).collect::<Vec<_>>().join("\n");
-                report
-                    .error("stale", format!("{path} is out of date\n{shown}{more}"))
-                    .help(mend)
+                report.error("stale", format!("{path} is out of date\n{shown}{more}")).help(mend)
             }
         }
     };

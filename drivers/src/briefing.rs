@@ -17,32 +17,20 @@ pub(crate) fn guidance(context: &Context, folder_of: impl Fn(usize, &Skill) -> P
         let mut list = String::from("You have these skills. When one fits, read its file first.");
         for (index, skill) in context.skills.iter().enumerate() {
             let file = folder_of(index, skill).join("SKILL.md");
-            let _ = write!(
-                list,
-                "\n- {} ({}): {}",
-                skill.name,
-                file.display(),
-                skill.description
-            );
+            let _ = write!(list, "\n- {} ({}): {}", skill.name, file.display(), skill.description);
         }
         parts.push(list);
     }
     if !context.disabled_tools.is_empty() {
         let names = context.disabled_tools.join(", ");
-        parts.push(format!(
-            "These tools are disabled. Never use them: {names}."
-        ));
+        parts.push(format!("These tools are disabled. Never use them: {names}."));
     }
     parts.join("\n\n")
 }
 
 /// Says which files came with the task, if any did.
 pub(crate) fn attachments(context: &Context) -> Option<String> {
-    let lines: Vec<_> = context
-        .files
-        .iter()
-        .map(|it| format!("- {}", it.name))
-        .collect();
+    let lines: Vec<_> = context.files.iter().map(|it| format!("- {}", it.name)).collect();
     let heading = "These files were attached, and are in the working directory:";
     (!lines.is_empty()).then(|| format!("{heading}\n{}", lines.join("\n")))
 }
@@ -61,11 +49,7 @@ pub(crate) async fn recap(context: &Context, sink: &Sink) -> Result<Option<Strin
     }
     let mut text = String::new();
     for turn in context.history.load().await? {
-        let _ = write!(
-            text,
-            "User: {}\n\nAssistant: {}\n\n",
-            turn.user, turn.assistant
-        );
+        let _ = write!(text, "User: {}\n\nAssistant: {}\n\n", turn.user, turn.assistant);
     }
     let cut = text.ceil_char_boundary(text.len().saturating_sub(MAX_HISTORY_BYTES));
     if cut > 0 {
@@ -73,8 +57,5 @@ pub(crate) async fn recap(context: &Context, sink: &Sink) -> Result<Option<Strin
         sink.notice(notice).await;
     }
     let text = &text[cut..];
-    Ok(
-        (!text.is_empty())
-            .then(|| format!("The conversation so far:\n<history>\n{text}</history>")),
-    )
+    Ok((!text.is_empty()).then(|| format!("The conversation so far:\n<history>\n{text}</history>")))
 }

@@ -27,16 +27,10 @@ pub(crate) fn secret_value(
         (None, None) => return Ok(None),
         (Some(value), None) => value.clone(),
         (None, Some(name)) => std::env::var(name).map_err(|_| {
-            ConfigError::new(
-                key,
-                format!("the variable {name}, named by `{key}_env`, is not set"),
-            )
+            ConfigError::new(key, format!("the variable {name}, named by `{key}_env`, is not set"))
         })?,
         (Some(_), Some(_)) => {
-            return Err(ConfigError::new(
-                key,
-                format!("set `{key}` or `{key}_env`, not both"),
-            ));
+            return Err(ConfigError::new(key, format!("set `{key}` or `{key}_env`, not both")));
         }
     };
     match value.trim() {

@@ -8,18 +8,11 @@ const MAX_QUOTE: usize = 300;
 
 /// `lead`, then the first line of what the agent or provider said, less its paths and URLs.
 pub(crate) fn quoting(kind: FailureKind, lead: &str, said: Option<&str>) -> Failure {
-    let line = said
-        .and_then(|it| it.trim().lines().next())
-        .unwrap_or_default();
+    let line = said.and_then(|it| it.trim().lines().next()).unwrap_or_default();
     let is_place = |word: &str| {
-        word.contains("://")
-            || word
-                .trim_start_matches(['\'', '"', '`', '('])
-                .starts_with('/')
+        word.contains("://") || word.trim_start_matches(['\'', '"', '`', '(']).starts_with('/')
     };
-    let words = line
-        .split_whitespace()
-        .map(|it| if is_place(it) { "..." } else { it });
+    let words = line.split_whitespace().map(|it| if is_place(it) { "..." } else { it });
     let mut words = words.peekable();
     let mut message = format!("{lead}{}", if words.peek().is_some() { ":" } else { "." });
     // Whole words only: half of a secret would slip past its redaction.
@@ -33,10 +26,7 @@ pub(crate) fn quoting(kind: FailureKind, lead: &str, said: Option<&str>) -> Fail
 }
 
 pub(crate) fn stalled(after: Duration) -> Failure {
-    let message = format!(
-        "The agent was silent for {} s, and was stopped.",
-        after.as_secs()
-    );
+    let message = format!("The agent was silent for {} s, and was stopped.", after.as_secs());
     Failure::new(FailureKind::Stalled, message)
 }
 
@@ -53,9 +43,7 @@ pub(crate) fn unsupported(what: &str) -> Failure {
 pub(crate) fn needs_no_sandbox(context: &Context) -> Result<(), Failure> {
     let mut transports = context.mcp_servers.iter().map(|it| &it.transport);
     if transports.any(|it| matches!(it, McpTransport::Stdio { .. })) || !context.mounts.is_empty() {
-        return Err(unsupported(
-            "has no sandbox for environments or plugins' commands",
-        ));
+        return Err(unsupported("has no sandbox for environments or plugins' commands"));
     }
     Ok(())
 }
@@ -63,9 +51,7 @@ pub(crate) fn needs_no_sandbox(context: &Context) -> Result<(), Failure> {
 /// Refuses a turn that brings variables, which every session of a shared process would see.
 pub(crate) fn needs_no_own_process(context: &Context) -> Result<(), Failure> {
     if !context.env.is_empty() || !context.path.is_empty() {
-        return Err(unsupported(
-            "shares its process, so it cannot take a session's secrets",
-        ));
+        return Err(unsupported("shares its process, so it cannot take a session's secrets"));
     }
     Ok(())
 }
@@ -86,9 +72,6 @@ mod tests {
         let said = "no model m9 at http://10.0.0.7/v1 in '/srv/conf'\n    at run (/srv/a.js:3)";
         let failure = quoting(FailureKind::Harness, "It failed", Some(said));
         assert_eq!(failure.message, "It failed: no model m9 at ... in ...");
-        assert_eq!(
-            quoting(FailureKind::Harness, "It failed", None).message,
-            "It failed."
-        );
+        assert_eq!(quoting(FailureKind::Harness, "It failed", None).message, "It failed.");
     }
 }

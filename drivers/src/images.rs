@@ -15,10 +15,7 @@ const MAX_BYTES: u64 = 5 << 20;
 /// The media type and the Base64 of each picture among `files`.
 pub(crate) async fn images<'a>(work: &Path, files: &'a [InputFile]) -> Vec<(&'a str, String)> {
     let mut blocks = Vec::new();
-    for file in files
-        .iter()
-        .filter(|it| MEDIA_TYPES.contains(&&*it.media_type))
-    {
+    for file in files.iter().filter(|it| MEDIA_TYPES.contains(&&*it.media_type)) {
         let (work, name) = (work.to_owned(), file.name.clone());
         if let Ok(Ok(Some(data))) = tokio::task::spawn_blocking(move || read(&work, &name)).await {
             blocks.push((&*file.media_type, data));

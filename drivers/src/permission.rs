@@ -36,12 +36,7 @@ pub(crate) enum Ruling {
 impl<'a> Judge<'a> {
     pub(crate) fn new(policy: Permissions, context: &'a Context, toolbox: &'a Toolbox) -> Self {
         let standing = context.answer.as_ref();
-        Self {
-            policy,
-            context,
-            toolbox,
-            standing,
-        }
+        Self { policy, context, toolbox, standing }
     }
 
     /// The turn's answer, if it is to `question` and has not been used.
@@ -65,9 +60,7 @@ impl<'a> Judge<'a> {
                     options: Vec::new(),
                 };
                 return match self.take_answer(&question) {
-                    Some(answer) => Ruling::Decided {
-                        granted: grants(answer),
-                    },
+                    Some(answer) => Ruling::Decided { granted: grants(answer) },
                     None => Ruling::Ask(question),
                 };
             }

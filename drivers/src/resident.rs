@@ -27,11 +27,8 @@ impl<T> Residents<T> {
     /// The occupied seat, among those that nobody holds, that is least by `rank`.
     pub(crate) fn least_idle<K: Ord>(&self, rank: impl Fn(&T) -> K) -> Option<Seat<T>> {
         let seats = self.seats();
-        let idle = seats
-            .values()
-            .filter_map(|it| it.clone().try_lock_owned().ok());
-        idle.filter(|it| it.is_some())
-            .min_by_key(|it| it.as_ref().map(&rank))
+        let idle = seats.values().filter_map(|it| it.clone().try_lock_owned().ok());
+        idle.filter(|it| it.is_some()).min_by_key(|it| it.as_ref().map(&rank))
     }
 
     pub(crate) async fn remove(&self, session: SessionId) -> Option<T> {

@@ -22,11 +22,7 @@ pub struct ScriptedConfig {
 
 impl Default for ScriptedConfig {
     fn default() -> Self {
-        Self {
-            reply: "ok".into(),
-            repeat: 1,
-            delay_ms: 0,
-        }
+        Self { reply: "ok".into(), repeat: 1, delay_ms: 0 }
     }
 }
 

@@ -16,10 +16,7 @@ data: {"type":"response.output_text.delta","sequence_number":3,"item_id":"msg_1"
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut fold = Fold::new();
-    for data in STREAM
-        .lines()
-        .filter_map(|line| line.strip_prefix("data: "))
-    {
+    for data in STREAM.lines().filter_map(|line| line.strip_prefix("data: ")) {
         let event: StreamEvent = serde_json::from_str(data)?;
         if let EventKind::Unknown { name } = &event.kind {
             eprintln!("forwarding {name}, which this version does not know");

@@ -57,9 +57,7 @@ impl Server {
         let groups = Groups::default();
         groups.replace(config.groups.clone());
 
-        let engine = Engine::open(config.of_engine())
-            .await
-            .context("cannot open the store")?;
+        let engine = Engine::open(config.of_engine()).await.context("cannot open the store")?;
         let sandbox = config.open_sandbox()?;
         let mut harnesses = Harnesses::new(sandbox.clone());
         harnesses.install(&engine, &config.harnesses)?;
@@ -91,11 +89,7 @@ impl Server {
 
     /// The base URL, with the port that was really bound.
     pub fn url(&self) -> String {
-        let scheme = if self.tls.borrow().is_some() {
-            "https"
-        } else {
-            "http"
-        };
+        let scheme = if self.tls.borrow().is_some() { "https" } else { "http" };
         format!("{scheme}://{}", self.bound)
     }
 
@@ -125,10 +119,7 @@ impl Server {
     pub async fn drain(mut self) {
         self.engine.drain(self.grace).await;
         self.closing.cancel();
-        if tokio::time::timeout(LAST_REPLIES, &mut self.serving)
-            .await
-            .is_err()
-        {
+        if tokio::time::timeout(LAST_REPLIES, &mut self.serving).await.is_err() {
             tracing::info!("closing connections that are still open");
         }
     }
@@ -153,18 +144,12 @@ fn routes(
     let builds = config.environments.options(rules.clone());
     let uhp = Uhp::new(engine.clone(), tokens.clone())
         .with(Management::new(engine.clone(), rules, restore_window))
-        .with(Environments::new(
-            engine.clone(),
-            Sandboxed(sandbox),
-            builds,
-        ))
+        .with(Environments::new(engine.clone(), Sandboxed(sandbox), builds))
         .with(Memories::new(engine, groups.clone()))
         .body_limit(config.limits.body_bytes.get())
         .keep_alive(seconds(config.keep_alive_seconds));
     let synapse = Synapse::new(engine.clone(), tokens.clone(), config.callbacks.options())
         .with_body_limit(config.limits.body_bytes.get())
         .with_keep_alive(seconds(config.keep_alive_seconds));
-    uhp.router()
-        .merge(synapse.router())
-        .merge(observe::routes(engine.clone(), tokens.clone()))
+    uhp.router().merge(synapse.router()).merge(observe::routes(engine.clone(), tokens.clone()))
 }

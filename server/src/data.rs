@@ -60,24 +60,16 @@ pub(crate) async fn run(command: Command) -> anyhow::Result<String> {
     match command {
         Command::Backup { to, store } => {
             let options = store.options()?;
-            ensure!(
-                options.database_url.is_none(),
-                "this store is in PostgreSQL: use pg_dump"
-            );
+            ensure!(options.database_url.is_none(), "this store is in PostgreSQL: use pg_dump");
             back_up(&options.data_dir, options.blob_url.as_deref(), &to).await?;
             Ok(format!("backed up to {}", to.display()))
         }
         Command::Move { config } => {
             let options = Config::load(&config)?.of_engine();
-            let url = options
-                .database_url
-                .context("set `database_url` in the config first")?;
+            let url = options.database_url.context("set `database_url` in the config first")?;
             let moved =
                 move_to_postgres(&options.data_dir, &url, options.blob_url.as_deref()).await?;
-            Ok(format!(
-                "copied {} rows and {} blobs",
-                moved.rows, moved.blobs
-            ))
+            Ok(format!("copied {} rows and {} blobs", moved.rows, moved.blobs))
         }
         Command::Prune { days: count, store } => {
             let options = store.options()?;

@@ -47,26 +47,19 @@ pub(crate) struct Harnesses {
 
 impl Harnesses {
     pub fn new(sandbox: Sandbox) -> Self {
-        Self {
-            sandbox,
-            installed: Vec::new(),
-        }
+        Self { sandbox, installed: Vec::new() }
     }
 
     /// Gives the engine `wanted` in place of the earlier ones, or fails and changes nothing.
     ///
     /// A harness whose kind is set up as before keeps its driver, and so its agents.
     pub fn install(&mut self, engine: &Engine, wanted: &[config::Harness]) -> anyhow::Result<()> {
-        let built = wanted
-            .iter()
-            .map(|config| Ok((config.kind.clone(), self.build(config)?)));
+        let built = wanted.iter().map(|config| Ok((config.kind.clone(), self.build(config)?)));
         let built: Vec<_> = built.collect::<anyhow::Result<_>>()?;
         for (_, harness) in &built {
             engine.put_harness(harness.clone());
         }
-        engine.order_harnesses(&Vec::from_iter(
-            wanted.iter().map(|config| config.id.as_str()),
-        ));
+        engine.order_harnesses(&Vec::from_iter(wanted.iter().map(|config| config.id.as_str())));
         for (_, old) in std::mem::replace(&mut self.installed, built) {
             if wanted.iter().all(|config| config.id != old.id) {
                 engine.remove_harness(&old.id);
@@ -77,18 +70,12 @@ impl Harnesses {
 
     fn build(&self, config: &config::Harness) -> anyhow::Result<Harness> {
         let id = &config.id;
-        let same = self
-            .installed
-            .iter()
-            .find(|(kind, old)| old.id == *id && *kind == config.kind);
+        let same = self.installed.iter().find(|(kind, old)| old.id == *id && *kind == config.kind);
         let mut harness = match same {
             Some((_, old)) => old.clone(),
             None => {
                 let driver = config.kind.driver(&self.sandbox);
-                Harness::new(
-                    id,
-                    driver.map_err(|error| anyhow!("harness `{id}`: {error}"))?,
-                )
+                Harness::new(id, driver.map_err(|error| anyhow!("harness `{id}`: {error}"))?)
             }
         };
         harness.name.clone_from(config.name.as_ref().unwrap_or(id));

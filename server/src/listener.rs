@@ -23,11 +23,7 @@ use tokio_util::task::TaskTracker;
 const BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() {
-        TcpSocket::new_v4()
-    } else {
-        TcpSocket::new_v6()
-    }?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.set_nodelay(true)?;
     socket.bind(address)?;
@@ -84,10 +80,7 @@ impl Connections {
             .timer(TokioTimer::new())
             .header_read_timeout(self.read_timeout)
             .max_buf_size(BUFFER_BYTES)
-            .serve_connection(
-                TokioIo::new(socket),
-                TowerToHyperService::new(self.router.clone()),
-            );
+            .serve_connection(TokioIo::new(socket), TowerToHyperService::new(self.router.clone()));
         // A child token has its own lock, which is taken on every poll.
         let closing = self.closing.child_token();
         let served = poll_fn(|cx| Pin::new(&mut connection).poll(cx));
@@ -100,10 +93,7 @@ impl Connections {
         };
         let parts = connection.into_parts();
         if ended.is_err_and(|error| error.is_timeout()) && !parts.read_buf.is_empty() {
-            let refusal = Box::pin(refuse_slow_headers(
-                parts.io.into_inner(),
-                self.read_timeout,
-            ));
+            let refusal = Box::pin(refuse_slow_headers(parts.io.into_inner(), self.read_timeout));
             // The client is past caring if this fails too.
             let _ = timeout(self.read_timeout, refusal).await;
         }
@@ -115,15 +105,10 @@ async fn refuse_slow_headers(
     mut socket: impl AsyncWrite + Unpin,
     limit: Duration,
 ) -> anyhow::Result<()> {
-    let message = format!(
-        "The headers took longer than the limit of {} s.",
-        limit.as_secs()
-    );
+    let message = format!("The headers took longer than the limit of {} s.", limit.as_secs());
     let error = ApiError::vendor(408, "specloom_request_timeout", message);
-    let (head, body) = error
-        .with_detail("max_seconds", limit.as_secs())
-        .into_response()
-        .into_parts();
+    let (head, body) =
+        error.with_detail("max_seconds", limit.as_secs()).into_response().into_parts();
     let body = axum::body::to_bytes(body, BUFFER_BYTES).await?;
     let head = format!(
         "HTTP/1.1 {}\r\ncontent-type: application/json\r\nuhp-version: {}\r\n\

@@ -75,10 +75,7 @@ async fn serve(config: Config, file: Option<&Path>) -> anyhow::Result<()> {
 }
 
 fn reload(server: &mut Server, file: &Path) {
-    match Config::load(file)
-        .map_err(Into::into)
-        .and_then(|config| server.reload(&config))
-    {
+    match Config::load(file).map_err(Into::into).and_then(|config| server.reload(&config)) {
         Ok(()) => tracing::info!(
             "configuration reloaded: tokens, certificate and harnesses; other keys need a restart"
         ),

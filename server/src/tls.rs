@@ -14,12 +14,7 @@ use crate::config::Tls;
 pub(crate) fn acceptor(tls: &Tls) -> anyhow::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(&tls.certificate)
         .and_then(Iterator::collect)
-        .with_context(|| {
-            format!(
-                "cannot read a certificate from {}",
-                tls.certificate.display()
-            )
-        })?;
+        .with_context(|| format!("cannot read a certificate from {}", tls.certificate.display()))?;
     let key = PrivateKeyDer::from_pem_file(&tls.key)
         .with_context(|| format!("cannot read a private key from {}", tls.key.display()))?;
     let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())

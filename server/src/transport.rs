@@ -23,9 +23,7 @@ pub(crate) fn wrap(router: Router, config: &Config) -> Router {
             observe::measure(request.map(|body| impatient(body, patience)), next).await;
         if secure {
             let a_year = HeaderValue::from_static("max-age=31536000");
-            response
-                .headers_mut()
-                .insert(STRICT_TRANSPORT_SECURITY, a_year);
+            response.headers_mut().insert(STRICT_TRANSPORT_SECURITY, a_year);
         }
         response
     }))
@@ -40,12 +38,8 @@ fn impatient(body: Body, patience: Duration) -> Body {
         let seconds = patience.as_secs();
         let paused =
             |_| BodyError::Invalid(format!("the body paused beyond the limit of {seconds} s"));
-        let frame = tokio::time::timeout(patience, body.frame())
-            .await
-            .map_err(paused)?;
-        let frame = frame
-            .transpose()
-            .map_err(|cause| BodyError::Transport(cause.into()))?;
+        let frame = tokio::time::timeout(patience, body.frame()).await.map_err(paused)?;
+        let frame = frame.transpose().map_err(|cause| BodyError::Transport(cause.into()))?;
         Ok::<_, BodyError>(frame.map(|frame| (frame, body)))
     });
     Body::new(StreamBody::new(frames))

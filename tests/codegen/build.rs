@@ -30,39 +30,23 @@ fn main() -> Result<(), Box<dyn Error>> {
         .iter()
         .map(|(name, generator)| (name.as_str(), "A case.", generator.clone()))
         .collect();
-    let mut package = Package {
-        name: "cases",
-        summary: "",
-        command: "cargo build",
-        manifest: "",
-        modules,
-    }
-    .generate()?;
+    let mut package =
+        Package { name: "cases", summary: "", command: "cargo build", manifest: "", modules }
+            .generate()?;
     // The crate's root becomes a module here, which cannot hold inner attributes.
     let root = package.files.0.remove("src/lib.rs").unwrap_or_default();
-    package.files.0.insert(
-        "src/mod.rs".to_owned(),
-        root.replace("#![recursion_limit = \"1024\"]", ""),
-    );
+    package
+        .files
+        .0
+        .insert("src/mod.rs".to_owned(), root.replace("#![recursion_limit = \"1024\"]", ""));
     package.write(out.join("cases"))?;
 
-    Generator::new("specs/timed.yaml")
-        .module(true)
-        .generate()?
-        .write(out.join("timed"))?;
-    Generator::new("../../docs/pets.yaml")
-        .module(true)
-        .generate()?
-        .write(out.join("pets"))?;
-    Generator::from_config("specs/specloom.toml")?
-        .generate()?
-        .write(out.join("shop"))?;
+    Generator::new("specs/timed.yaml").module(true).generate()?.write(out.join("timed"))?;
+    Generator::new("../../docs/pets.yaml").module(true).generate()?.write(out.join("pets"))?;
+    Generator::from_config("specs/specloom.toml")?.generate()?.write(out.join("shop"))?;
     Ok(())
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -28,10 +28,7 @@ impl Driver for Editor {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            workspace: true,
-            ..Capabilities::default()
-        }
+        Capabilities { workspace: true, ..Capabilities::default() }
     }
 
     async fn run(&self, context: Context, _: Sink, _: Cancel) -> Result<Outcome, Failure> {
@@ -70,11 +67,8 @@ pub async fn run() -> anyhow::Result<()> {
             }
         }
         let stored = (bytes(&folder.path().join("blobs"))? - at_first) / u64::from(TURNS);
-        let (first, later, megabytes) = (
-            times[0],
-            median(&mut times[1..]),
-            (files * size) as f64 / 1e6,
-        );
+        let (first, later, megabytes) =
+            (times[0], median(&mut times[1..]), (files * size) as f64 / 1e6);
         println!("| {files} files, {megabytes} MB | {first:.0} | {later:.1} | {stored} |");
         engine.drain(Duration::ZERO).await;
     }
@@ -85,7 +79,5 @@ fn bytes(path: &Path) -> std::io::Result<u64> {
     if path.is_file() {
         return Ok(path.metadata()?.len());
     }
-    std::fs::read_dir(path)?
-        .map(|entry| bytes(&entry?.path()))
-        .sum()
+    std::fs::read_dir(path)?.map(|entry| bytes(&entry?.path())).sum()
 }

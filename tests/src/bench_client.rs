@@ -48,18 +48,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let harness = format!("chrn_n{deltas}");
         let request = json!({"input": "Go", "stream": true, "metadata": {"harness_id": harness}});
         let floor = median(runs, async || {
-            let post = http
-                .post(format!("{url}/v1/responses"))
-                .bearer_auth(TOKEN)
-                .json(&request);
+            let post = http.post(format!("{url}/v1/responses")).bearer_auth(TOKEN).json(&request);
             let mut reply = post.send().await?.error_for_status()?;
             while reply.chunk().await?.is_some() {}
             Ok(())
         });
         let library = median(runs, async || {
-            let mut events = client
-                .stream(serde_json::from_value(request.clone())?)
-                .await?;
+            let mut events = client.stream(serde_json::from_value(request.clone())?).await?;
             let mut bytes = 0;
             while let Some(event) = events.try_next().await? {
                 if let EventKind::OutputTextDelta { delta, .. } = event.kind {
@@ -71,16 +66,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         });
         let terminal = median(runs, async || {
             let mut command = server_command();
-            command.args([
-                "run",
-                "Go",
-                "--harness",
-                &harness,
-                "--url",
-                url,
-                "--token",
-                TOKEN,
-            ]);
+            command.args(["run", "Go", "--harness", &harness, "--url", url, "--token", TOKEN]);
             let bytes = command.output().await?.stdout.trim_ascii_end().len();
             ensure!(bytes + 1 == deltas * DELTA.len(), "the command lost text");
             Ok(())
@@ -91,20 +77,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             python
                 .args(["-c", SCRIPT, library, url, TOKEN, &harness])
                 .args([deltas, runs].map(|it| it.to_string()));
-            let output = python
-                .env("no_proxy", "127.0.0.1")
-                .stderr(Stdio::inherit())
-                .output()
-                .await?;
+            let output =
+                python.env("no_proxy", "127.0.0.1").stderr(Stdio::inherit()).output().await?;
             ensure!(output.status.success(), "{library} failed");
-            times.push(Duration::from_secs_f64(
-                str::from_utf8(&output.stdout)?.trim().parse()?,
-            ));
+            times.push(Duration::from_secs_f64(str::from_utf8(&output.stdout)?.trim().parse()?));
         }
-        let cells: Vec<_> = times
-            .iter()
-            .map(|time| format!("{:.1}", time.as_secs_f64() * 1e3))
-            .collect();
+        let cells: Vec<_> =
+            times.iter().map(|time| format!("{:.1}", time.as_secs_f64() * 1e3)).collect();
         println!("| {deltas} | {} |", cells.join(" | "));
     }
     Ok(())

@@ -23,17 +23,12 @@ pub struct Args {
 /// Prints a Markdown table of times.
 pub async fn run(Args { files }: Args) -> anyhow::Result<()> {
     let server = TestServer::spawn(&agent().replace("sandbox = false", "")).await;
-    let (small, large) = (
-        measure(&server, "small", SMALL).await?,
-        measure(&server, "large", files).await?,
-    );
+    let (small, large) =
+        (measure(&server, "small", SMALL).await?, measure(&server, "large", files).await?);
     println!("| Work | {SMALL} files, ms | {files} files, ms | Ratio |\n|---|---|---|---|");
     for ((work, small), (_, large)) in small.into_iter().zip(large) {
         let [small, large] = [small, large].map(|time| time.as_secs_f64() * 1000.0);
-        println!(
-            "| {work} | {small:.1} | {large:.1} | {:.1} |",
-            large / small
-        );
+        println!("| {work} | {small:.1} | {large:.1} | {:.1} |", large / small);
     }
     Ok(())
 }
@@ -43,14 +38,9 @@ async fn measure(
     name: &str,
     files: usize,
 ) -> anyhow::Result<Vec<(&'static str, Duration)>> {
-    let (names, text): (Vec<_>, _) = (
-        (0..files).map(|n| format!("d{}/f{n}", n / 50)).collect(),
-        "x".repeat(4096),
-    );
-    let archive = tar(&names
-        .iter()
-        .map(|name| (&**name, &*text))
-        .collect::<Vec<_>>());
+    let (names, text): (Vec<_>, _) =
+        ((0..files).map(|n| format!("d{}/f{n}", n / 50)).collect(), "x".repeat(4096));
+    let archive = tar(&names.iter().map(|name| (&**name, &*text)).collect::<Vec<_>>());
     let (alice, folder) = (server.alice(), server.folder().join(name));
     let project = Project::create(&alice, json!({"name": name}), &[]).await;
     let at = |rest: &str| format!("{}{rest}", project.path);
@@ -60,30 +50,16 @@ async fn measure(
     let mut times = Vec::new();
     let mut began = Instant::now();
     let mut lap = |work, rounds| {
-        times.push((
-            work,
-            std::mem::replace(&mut began, Instant::now()).elapsed() / rounds,
-        ))
+        times.push((work, std::mem::replace(&mut began, Instant::now()).elapsed() / rounds))
     };
     ensure!(
-        Command::new("tar")
-            .args(["xf", "all.tar"])
-            .current_dir(folder)
-            .status()
-            .await?
-            .success()
+        Command::new("tar").args(["xf", "all.tar"]).current_dir(folder).status().await?.success()
     );
     lap("`tar xf`, for comparison", 1);
     ensure!(send(&alice, Method::POST, &at("/import"), archive).await?["count"] == files);
     lap("Import the tar", 1);
     for round in 0..ROUNDS {
-        send(
-            &alice,
-            Method::PUT,
-            &at(&format!("/files/d0/f{round}")),
-            b"new".into(),
-        )
-        .await?;
+        send(&alice, Method::PUT, &at(&format!("/files/d0/f{round}")), b"new".into()).await?;
     }
     lap("Replace one file", ROUNDS);
     send(&alice, Method::GET, &at("/files"), Vec::new()).await?;
@@ -91,16 +67,9 @@ async fn measure(
     project.build().await;
     lap("Build, with nothing to install", 1);
     let task = json!({"input": format!("Run: cat /env/{name}/d0/f0"), "metadata": {"environment": project.id}});
-    for (work, rounds) in [
-        ("First session on a node", 1),
-        ("Each later session", ROUNDS),
-    ] {
+    for (work, rounds) in [("First session on a node", 1), ("Each later session", ROUNDS)] {
         for _ in 0..rounds {
-            ensure!(
-                alice.run(task.clone()).await["output"]
-                    .to_string()
-                    .contains("\"new")
-            );
+            ensure!(alice.run(task.clone()).await["output"].to_string().contains("\"new"));
         }
         lap(work, rounds);
     }
@@ -114,14 +83,6 @@ async fn send(
     path: &str,
     body: Vec<u8>,
 ) -> reqwest::Result<Value> {
-    let request = caller
-        .request(method, path)
-        .header("content-type", "application/octet-stream");
-    request
-        .body(body)
-        .send()
-        .await?
-        .error_for_status()?
-        .json()
-        .await
+    let request = caller.request(method, path).header("content-type", "application/octet-stream");
+    request.body(body).send().await?.error_for_status()?.json().await
 }

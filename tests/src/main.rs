@@ -57,9 +57,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::ServeAgent(serve) => Runtime::new()?.block_on(serve.run())?,
         Command::BenchAgent(args) => Runtime::new()?.block_on(real::overhead::run(args))?,
         Command::Server { args } => {
-            return Ok(specloom_server::run(
-                ["specloom-server".into()].into_iter().chain(args),
-            ));
+            return Ok(specloom_server::run(["specloom-server".into()].into_iter().chain(args)));
         }
         Command::BenchClient(args) => Runtime::new()?.block_on(bench_client::run(args))?,
         Command::BenchEnvironments(args) => {

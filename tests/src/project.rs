@@ -45,10 +45,7 @@ pub fn plugin(name: &str, servers: Value) -> Value {
 
 /// A skill or a plugin with one more text file.
 pub fn with_file(mut package: Value, path: &str, text: &str) -> Value {
-    package["files"]
-        .as_array_mut()
-        .unwrap()
-        .push(json!({"path": path, "content": text}));
+    package["files"].as_array_mut().unwrap().push(json!({"path": path, "content": text}));
     package
 }
 
@@ -84,25 +81,19 @@ impl Project {
 
     /// Stores a file.
     pub async fn put(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Reply {
-        self.send(Method::PUT, &format!("/files/{name}"), bytes.into())
-            .await
+        self.send(Method::PUT, &format!("/files/{name}"), bytes.into()).await
     }
 
     /// Imports an archive. `query` is empty or starts with `?`.
     pub async fn import(&self, query: &str, archive: Vec<u8>) -> Reply {
-        self.send(Method::POST, &format!("/import{query}"), archive)
-            .await
+        self.send(Method::POST, &format!("/import{query}"), archive).await
     }
 
     /// Sends bytes to something below it.
     pub async fn send(&self, method: Method, rest: &str, bytes: Vec<u8>) -> Reply {
         let request = self.caller.request(method, &format!("{}{rest}", self.path));
         self.caller
-            .send(
-                request
-                    .header("content-type", "application/octet-stream")
-                    .body(bytes),
-            )
+            .send(request.header("content-type", "application/octet-stream").body(bytes))
             .await
     }
 
@@ -115,19 +106,12 @@ impl Project {
                 if entry["dir"] == true { "/" } else { "" }
             )
         };
-        self.get("/files").await.ok()["entries"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(show)
-            .collect()
+        self.get("/files").await.ok()["entries"].as_array().unwrap().iter().map(show).collect()
     }
 
     /// Starts a build.
     pub async fn start_build(&self) -> Reply {
-        self.caller
-            .post_empty(&format!("{}/build", self.path))
-            .await
+        self.caller.post_empty(&format!("{}/build", self.path)).await
     }
 
     /// Waits for the end of a build, and gives its record.
@@ -142,9 +126,7 @@ impl Project {
 
     /// Runs a build that must succeed, and gives its record.
     pub async fn build(&self) -> Value {
-        let build = self
-            .outcome(&self.start_build().await.ok()["version"])
-            .await;
+        let build = self.outcome(&self.start_build().await.ok()["version"]).await;
         assert_eq!(
             build["status"],
             "ready",
@@ -160,9 +142,7 @@ impl Project {
 pub fn zip(files: &[(&str, &str)]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, text) in files {
-        writer
-            .start_file(name, zip::write::SimpleFileOptions::default())
-            .unwrap();
+        writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
         writer.write_all(text.as_bytes()).unwrap();
     }
     writer.finish().unwrap().into_inner()
@@ -211,26 +191,16 @@ impl Site {
         let address = listener.local_addr().unwrap();
         let router = routes(address);
         let serving = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self {
-            address,
-            _serving: AbortOnDropHandle::new(serving),
-        }
+        Self { address, _serving: AbortOnDropHandle::new(serving) }
     }
 
     /// Routes that serve fixed pages, by their path. One that ends in a slash is HTML.
     pub fn pages<'a>(pages: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> Router {
-        let pages: Arc<HashMap<_, _>> = Arc::new(
-            pages
-                .into_iter()
-                .map(|(path, page)| (path.to_owned(), page))
-                .collect(),
-        );
+        let pages: Arc<HashMap<_, _>> =
+            Arc::new(pages.into_iter().map(|(path, page)| (path.to_owned(), page)).collect());
         Router::new().fallback(async move |uri: Uri| {
-            let media_type = if uri.path().ends_with('/') {
-                "text/html"
-            } else {
-                "application/octet-stream"
-            };
+            let media_type =
+                if uri.path().ends_with('/') { "text/html" } else { "application/octet-stream" };
             pages
                 .get(uri.path())
                 .map(|page| ([("content-type", media_type)], page.clone()))

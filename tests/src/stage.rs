@@ -18,9 +18,7 @@ use crate::harness::{eventually, program};
 pub fn sandbox(allow: &[String], hidden: &[&Path]) -> Sandbox {
     let allow = allow.iter().map(|it| it.parse().unwrap()).collect();
     let hidden = hidden.iter().map(PathBuf::from).collect();
-    Sandbox::new(&SandboxConfig { allow }, hidden)
-        .unwrap()
-        .with_bridge(program())
+    Sandbox::new(&SandboxConfig { allow }, hidden).unwrap().with_bridge(program())
 }
 
 /// A driver of the stand-in agent. `keys` is the TOML of its config, to which `command` is added
@@ -71,9 +69,7 @@ impl Stage {
     ) -> Transcript {
         let mut context = self.rehearsal.context(prompt);
         change(&mut context);
-        self.rehearsal
-            .run(&*self.driver, context, Cancel::new())
-            .await
+        self.rehearsal.run(&*self.driver, context, Cancel::new()).await
     }
 
     /// The answer of a turn that must complete.

@@ -42,22 +42,14 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let all = <Agent as clap::ValueEnum>::value_variants();
-    let agents = if args.agents.is_empty() {
-        all
-    } else {
-        &args.agents
-    };
+    let agents = if args.agents.is_empty() { all } else { &args.agents };
     let cache = match &args.cache {
         Some(cache) => std::path::absolute(cache)?,
         None => beside_xtask()?.with_file_name("agents"),
     };
-    let mut path = agents
-        .iter()
-        .map(|it| it.install(&cache))
-        .collect::<anyhow::Result<Vec<_>>>()?;
-    path.extend(std::env::split_paths(
-        &std::env::var_os("PATH").unwrap_or_default(),
-    ));
+    let mut path =
+        agents.iter().map(|it| it.install(&cache)).collect::<anyhow::Result<Vec<_>>>()?;
+    path.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
     let path = std::env::join_paths(path)?;
 
     if !args.conformance && !args.overhead {
@@ -67,10 +59,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             .iter()
             .flat_map(|it| modules.map(|module| format!("agents::{module}::{}", it.name())));
         return run_program(
-            sandboxed_tests()?
-                .arg("--test-threads=1")
-                .args(names)
-                .env("PATH", path),
+            sandboxed_tests()?.arg("--test-threads=1").args(names).env("PATH", path),
         );
     }
     let program = args.programs.folder()?.join("specloom-tests");
@@ -82,10 +71,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         let served = matches!(agent, Agent::Opencode).then_some("opencode-serve");
         for name in [agent.name()].into_iter().chain(served) {
             let mut command = Command::new(OFFLINE[0]);
-            command
-                .args(&OFFLINE[1..])
-                .arg(&program)
-                .args(["bench-agent", name]);
+            command.args(&OFFLINE[1..]).arg(&program).args(["bench-agent", name]);
             run_program(command.args(&args.options).env("PATH", &path))?;
         }
     }
@@ -101,43 +87,21 @@ pub(crate) fn sandbox() -> anyhow::Result<()> {
 fn sandboxed_tests() -> anyhow::Result<Command> {
     which::which("bwrap").context("these tests need bubblewrap")?;
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "test",
-        "--workspace",
-        "--all-features",
-        "--test",
-        "sandboxed",
-        "--config",
-    ]);
-    cargo
-        .arg(format!("target.'cfg(unix)'.runner = {OFFLINE:?}"))
-        .arg("--");
+    cargo.args(["test", "--workspace", "--all-features", "--test", "sandboxed", "--config"]);
+    cargo.arg(format!("target.'cfg(unix)'.runner = {OFFLINE:?}")).arg("--");
     Ok(cargo)
 }
 
 fn conformance(program: &Path, agent: &str, path: &OsStr) -> anyhow::Result<()> {
     let mut command = Command::new(program);
     command.args(["serve-agent", agent]).env("PATH", path);
-    let mut server = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()?;
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut line = String::new();
     BufReader::new(server.stdout.as_mut().context("no pipe")?).read_line(&mut line)?;
-    let (url, token) = line
-        .trim()
-        .split_once(' ')
-        .context("the server did not start")?;
+    let (url, token) = line.trim().split_once(' ').context("the server did not start")?;
     let mut suite = Command::new(beside_xtask()?.join("xtask"));
-    let outcome = run_program(suite.args([
-        "conformance",
-        "--class",
-        "core",
-        "--url",
-        url,
-        "--token",
-        token,
-    ]));
+    let outcome =
+        run_program(suite.args(["conformance", "--class", "core", "--url", url, "--token", token]));
     // This closes its input, which stops it.
     server.wait()?;
     outcome
@@ -153,42 +117,23 @@ impl Agent {
         // Its own package only picks this one, in a script.
         let opencode = format!(
             "opencode-linux-{}",
-            if cfg!(target_arch = "aarch64") {
-                "arm64"
-            } else {
-                "x64"
-            }
+            if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" }
         );
         let (packages, programs): (&[&str], _) = match self {
-            Self::Opencode => (
-                &[&format!("{opencode}@1.19.5")],
-                &*format!("node_modules/{opencode}/bin"),
-            ),
+            Self::Opencode => {
+                (&[&format!("{opencode}@1.19.5")], &*format!("node_modules/{opencode}/bin"))
+            }
             Self::Dsh => (&["deepseek-harness-runtime-bin==0.2.1rc2"], "bin"),
-            Self::Codex => (
-                &[
-                    "@agentclientprotocol/codex-acp@2.14.1",
-                    "@openai/codex@0.177.4",
-                ],
-                NPM_BIN,
-            ),
+            Self::Codex => {
+                (&["@agentclientprotocol/codex-acp@2.14.1", "@openai/codex@0.177.4"], NPM_BIN)
+            }
             Self::Claude => (&["@agentclientprotocol/claude-agent-acp@0.117.1"], NPM_BIN),
-            Self::Pi => (
-                &["pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.11.0"],
-                NPM_BIN,
-            ),
+            Self::Pi => (&["pi-acp@0.0.34", "@earendil-works/pi-coding-agent@1.11.0"], NPM_BIN),
         };
         if matches!(self, Self::Claude | Self::Pi) {
-            let new_enough = [
-                "-e",
-                "process.exit(+(parseInt(process.versions.node) < 22))",
-            ];
+            let new_enough = ["-e", "process.exit(+(parseInt(process.versions.node) < 22))"];
             let status = Command::new("node").args(new_enough).status();
-            ensure!(
-                status.is_ok_and(|it| it.success()),
-                "{} needs Node.js 22",
-                self.name()
-            );
+            ensure!(status.is_ok_and(|it| it.success()), "{} needs Node.js 22", self.name());
         }
         let folder = cache.join(self.name());
         let (receipt, wanted) = (folder.join("installed"), packages.join(" "));
@@ -201,13 +146,7 @@ impl Agent {
                 installer.args(["install", "--quiet"]);
             } else {
                 installer
-                    .args([
-                        "install",
-                        "--ignore-scripts",
-                        "--no-audit",
-                        "--no-fund",
-                        "--prefix",
-                    ])
+                    .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
                     .arg(&folder);
             }
             run_program(installer.args(packages))?;

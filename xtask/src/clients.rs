@@ -23,9 +23,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     );
     let server = Server::start(&programs, &config)?;
     let mut unittest = checks.module(&["unittest", "--verbose"]);
-    unittest
-        .env("UHP_URL", &server.url)
-        .env("UHP_TOKEN", Server::TOKEN);
+    unittest.env("UHP_URL", &server.url).env("UHP_TOKEN", Server::TOKEN);
     unittest.env("SPECLOOM_SERVER", programs.join("specloom-server"));
     server.explain(run_program(&mut unittest))
 }

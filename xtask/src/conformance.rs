@@ -67,10 +67,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         "full" => Some((mcp_server(mcp)?, package_index(index, folder.path())?)),
         _ => None,
     };
-    let report = args
-        .json
-        .clone()
-        .unwrap_or_else(|| folder.path().join("report.json"));
+    let report = args.json.clone().unwrap_or_else(|| folder.path().join("report.json"));
     if let (Some(url), Some(token)) = (&args.url, &args.token) {
         return check(args, url, token, mcp, &report);
     }
@@ -92,34 +89,18 @@ fn check(
     suite.args(["--plugin-mcp-url", &format!("http://{mcp}/mcp")]);
     suite.args(args.only.iter().flat_map(|ids| ["--only", ids]));
     run_program(
-        suite
-            .arg("--json")
-            .arg(report)
-            .env("UHP_API_KEY", token)
-            .env("no_proxy", "127.0.0.1"),
+        suite.arg("--json").arg(report).env("UHP_API_KEY", token).env("no_proxy", "127.0.0.1"),
     )?;
-    verdict(
-        &serde_json::from_slice(&std::fs::read(report)?)?,
-        args.only.is_some(),
-    )
+    verdict(&serde_json::from_slice(&std::fs::read(report)?)?, args.only.is_some())
 }
 
 /// The suite exits with 0 despite skips, so its report decides.
 fn verdict(report: &Value, is_partial: bool) -> anyhow::Result<()> {
-    let checks = report["checks"]
-        .as_array()
-        .context("the report lists no checks")?;
+    let checks = report["checks"].as_array().context("the report lists no checks")?;
     let others = checks.iter().filter(|check| check["outcome"] != "pass");
     let others: Vec<_> = others.filter_map(|check| check["id"].as_str()).collect();
-    ensure!(
-        others.is_empty(),
-        "these checks did not pass: {}",
-        others.join(", ")
-    );
-    ensure!(
-        is_partial || report["conformant"] == true,
-        "some checks of the class did not run"
-    );
+    ensure!(others.is_empty(), "these checks did not pass: {}", others.join(", "));
+    ensure!(is_partial || report["conformant"] == true, "some checks of the class did not run");
     Ok(())
 }
 
@@ -132,12 +113,7 @@ fn loopback(port: Option<u16>) -> std::io::Result<SocketAddr> {
 
 fn mcp_server(address: SocketAddr) -> anyhow::Result<Background> {
     let mut command = Command::new("uhp-conformance-fixture");
-    command.args([
-        "--host",
-        &address.ip().to_string(),
-        "--port",
-        &address.port().to_string(),
-    ]);
+    command.args(["--host", &address.ip().to_string(), "--port", &address.port().to_string()]);
     listening(command, address)
 }
 
@@ -145,10 +121,7 @@ fn mcp_server(address: SocketAddr) -> anyhow::Result<Background> {
 fn package_index(address: SocketAddr, folder: &Path) -> anyhow::Result<Background> {
     let wheel = "pip-24.0-py3-none-any.whl";
     std::fs::create_dir(folder.join("pip"))?;
-    std::fs::write(
-        folder.join("pip/index.html"),
-        format!("<a href=\"{wheel}\">{wheel}</a>"),
-    )?;
+    std::fs::write(folder.join("pip/index.html"), format!("<a href=\"{wheel}\">{wheel}</a>"))?;
     let mut command = Command::new("python3");
     command.args([
         "-m",
@@ -169,10 +142,7 @@ fn listening(mut command: Command, address: SocketAddr) -> anyhow::Result<Backgr
     let deadline = Instant::now() + Duration::from_secs(60);
     while TcpStream::connect(address).is_err() {
         let waiting = process.0.try_wait()?.is_none() && Instant::now() < deadline;
-        ensure!(
-            waiting,
-            "this never listened, so run it to see why: {command:?}"
-        );
+        ensure!(waiting, "this never listened, so run it to see why: {command:?}");
         std::thread::sleep(Duration::from_millis(50));
     }
     Ok(process)
@@ -184,10 +154,5 @@ fn skipped_or_missing_check_is_not_a_pass() {
     assert!(verdict(&report("pass", true), false).is_ok());
     assert!(verdict(&report("pass", false), true).is_ok());
     assert!(verdict(&report("pass", false), false).is_err());
-    assert!(
-        verdict(&report("skip", false), true)
-            .unwrap_err()
-            .to_string()
-            .contains("S-09")
-    );
+    assert!(verdict(&report("skip", false), true).unwrap_err().to_string().contains("S-09"));
 }

@@ -33,18 +33,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let server = Server::start(&args.programs.folder()?, CONFIG)?;
     let mut schemathesis = checks.module(&["schemathesis.cli", "--config-file"]);
     schemathesis.arg(root.join("tests/fuzz/schemathesis.toml"));
-    schemathesis.args([
-        "run",
-        "uhp.json",
-        "--checks",
-        CHECKS,
-        "--url",
-        &server.url,
-        "--header",
-    ]);
-    schemathesis
-        .arg(format!("Authorization: Bearer {}", Server::TOKEN))
-        .args(&args.more);
+    schemathesis.args(["run", "uhp.json", "--checks", CHECKS, "--url", &server.url, "--header"]);
+    schemathesis.arg(format!("Authorization: Bearer {}", Server::TOKEN)).args(&args.more);
     schemathesis.env("PYTHONPATH", root.join("tests/fuzz"));
     server.explain(run_program(schemathesis.current_dir(&scratch)))
 }

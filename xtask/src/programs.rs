@@ -33,16 +33,10 @@ pub(crate) fn corpus(args: &Corpus) -> anyhow::Result<()> {
 
 pub(crate) fn bench(args: &Bench) -> anyhow::Result<()> {
     let (packages, program, name): (&[&str], _, _) = match args.name.as_str() {
-        "generator" => (
-            &["-p", "specloom", "-p", GENERATOR_TESTS],
-            GENERATOR_TESTS,
-            "bench".to_owned(),
-        ),
-        name => (
-            &["--workspace", "--all-features"],
-            "specloom-tests",
-            format!("bench-{name}"),
-        ),
+        "generator" => {
+            (&["-p", "specloom", "-p", GENERATOR_TESTS], GENERATOR_TESTS, "bench".to_owned())
+        }
+        name => (&["--workspace", "--all-features"], "specloom-tests", format!("bench-{name}")),
     };
     run(Command::new(env!("CARGO"))
         .args(["build", "--release"])

@@ -22,13 +22,8 @@ pub(crate) struct Checks {
 impl Python {
     /// The checks in tests/`name`, once they have passed the linter.
     pub(crate) fn checks(&self, name: &str) -> anyhow::Result<Checks> {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("../tests")
-            .join(name);
-        let python = self
-            .python
-            .clone()
-            .map_or_else(|| install(name, &folder), Ok)?;
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests").join(name);
+        let python = self.python.clone().map_or_else(|| install(name, &folder), Ok)?;
         let checks = Checks { python, folder };
         run(&mut checks.module(&["ruff", "check", "--no-cache"]))?;
         run(&mut checks.module(&["ruff", "format", "--check", "--no-cache"]))?;
@@ -41,18 +36,14 @@ impl Checks {
     pub(crate) fn module(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.python);
         command.args(["-B", "-m"]).args(arguments);
-        command
-            .current_dir(&self.folder)
-            .env("no_proxy", "127.0.0.1");
+        command.current_dir(&self.folder).env("no_proxy", "127.0.0.1");
         command
     }
 }
 
 fn install(name: &str, folder: &Path) -> anyhow::Result<PathBuf> {
     let environment = beside_xtask()?.join(format!("python-{name}"));
-    run(Command::new("python3")
-        .args(["-m", "venv"])
-        .arg(&environment))?;
+    run(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
     let mut pip = Command::new(environment.join("bin/pip"));
     pip.args(["install", "--quiet", "--requirement"]);
     run(pip.arg(folder.join("requirements.txt")))?;

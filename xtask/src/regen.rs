@@ -74,27 +74,15 @@ fn show(outcome: Result<Report, Report>) {
 }
 
 fn regenerate(mode: Mode) -> Result<Report, Report> {
-    let spec = |name: &str| {
-        Generator::new(format!("spec/{name}"))
-            .client(true)
-            .server(true)
-    };
+    let spec = |name: &str| Generator::new(format!("spec/{name}")).client(true).server(true);
     let protocols = Package {
         name: "specloom-generated",
         summary: "Wire types, clients and servers of UHP and Synapse.",
         command: COMMAND,
         manifest: PUBLISHED,
         modules: vec![
-            (
-                "uhp",
-                "The Unified Harness Protocol, 2026-10-19.",
-                spec("uhp"),
-            ),
-            (
-                "synapse",
-                "The Synapse transport protocol, 1.0.0.",
-                spec("synapse"),
-            ),
+            ("uhp", "The Unified Harness Protocol, 2026-10-19.", spec("uhp")),
+            ("synapse", "The Synapse transport protocol, 1.0.0.", spec("synapse")),
             (
                 "opencode",
                 "The part of `opencode serve` that its driver calls.",
@@ -102,53 +90,33 @@ fn regenerate(mode: Mode) -> Result<Report, Report> {
             ),
         ],
     };
-    let fixture = |name: &str| {
-        Generator::new(format!("tests/specs/{name}"))
-            .client(true)
-            .server(true)
-    };
+    let fixture =
+        |name: &str| Generator::new(format!("tests/specs/{name}")).client(true).server(true);
     let fixtures = Package {
         name: "specloom-tests-generated",
         summary: "Clients and servers for tests to run.",
         command: COMMAND,
         manifest: UNPUBLISHED,
         modules: vec![
-            (
-                "names",
-                "Names that generated code uses itself.",
-                fixture("names"),
-            ),
+            ("names", "Names that generated code uses itself.", fixture("names")),
             ("notes", "A small example service.", fixture("notes")),
-            (
-                "styles",
-                "Every parameter style and kind of body.",
-                fixture("styles"),
-            ),
+            ("styles", "Every parameter style and kind of body.", fixture("styles")),
         ],
     };
-    let outputs = all([
-        ("generated", protocols.generate()),
-        ("tests/generated", fixtures.generate()),
-    ])?;
+    let outputs =
+        all([("generated", protocols.generate()), ("tests/generated", fixtures.generate())])?;
 
     let mut report = Report::default();
     for (folder, output) in &outputs {
         report.merge(output.warnings.clone());
-        report.merge(
-            output
-                .files
-                .sync(folder.as_ref(), mode, Others::Refused, COMMAND)?,
-        );
+        report.merge(output.files.sync(folder.as_ref(), mode, Others::Refused, COMMAND)?);
     }
     let [uhp, synapse] = [0, 1].map(|index| outputs[0].1.specs[index].rulings.as_slice());
     let page = specloom::conflicts_page(&[("UHP", uhp), ("Synapse", synapse)], COMMAND);
     let docs = Files([("spec-conflicts.md".to_owned(), page)].into());
     report.merge(docs.sync("docs".as_ref(), mode, Others::Ignored, COMMAND)?);
     if mode == Mode::Check {
-        report.merge(specloom::check_evidence(
-            &[uhp, synapse].concat(),
-            ".".as_ref(),
-        ));
+        report.merge(specloom::check_evidence(&[uhp, synapse].concat(), ".".as_ref()));
     }
     Ok(report)
 }
@@ -164,9 +132,5 @@ fn all<'a>(
             Err(problems) => report.merge(problems),
         }
     }
-    if report.has_errors() {
-        Err(report)
-    } else {
-        Ok(outputs)
-    }
+    if report.has_errors() { Err(report) } else { Ok(outputs) }
 }

@@ -23,13 +23,7 @@ impl Programs {
         }
         // With `--tests` the features are those of the test command, whose build is then reused.
         run(Command::new(env!("CARGO"))
-            .args([
-                "build",
-                "--workspace",
-                "--all-features",
-                "--bins",
-                "--tests",
-            ])
+            .args(["build", "--workspace", "--all-features", "--bins", "--tests"])
             .current_dir(env!("CARGO_MANIFEST_DIR")))?;
         Ok(beside_xtask()?)
     }
@@ -46,9 +40,7 @@ pub(crate) fn beside_xtask() -> std::io::Result<PathBuf> {
 /// Runs `command` to its end, and fails if it does.
 pub(crate) fn run(command: &mut Command) -> anyhow::Result<()> {
     let program = command.get_program().display().to_string();
-    let status = command
-        .status()
-        .with_context(|| format!("cannot run {program}"))?;
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
     ensure!(status.success(), "{program} failed: {status}");
     Ok(())
 }
@@ -74,11 +66,7 @@ impl Background {
         let mut line = String::new();
         BufReader::new(process.0.stdout.as_mut().context("no pipe")?).read_line(&mut line)?;
         let url = line.trim_end().strip_prefix("listening on ");
-        Ok((
-            process,
-            url.with_context(|| format!("{program} did not start"))?
-                .to_owned(),
-        ))
+        Ok((process, url.with_context(|| format!("{program} did not start"))?.to_owned()))
     }
 }
 
@@ -103,14 +91,8 @@ impl Server {
     pub(crate) fn start(programs: &Path, config: &str) -> anyhow::Result<Self> {
         let folder = TempDir::new()?;
         let (file, log) = (folder.path().join("config.toml"), folder.path().join("log"));
-        let tokens = format!(
-            "[[tokens]]\nprincipal = 'tester'\ntoken = '{}'",
-            Self::TOKEN
-        );
-        std::fs::write(
-            &file,
-            format!("listen = '127.0.0.1:0'\n{config}\n{tokens}\n"),
-        )?;
+        let tokens = format!("[[tokens]]\nprincipal = 'tester'\ntoken = '{}'", Self::TOKEN);
+        std::fs::write(&file, format!("listen = '127.0.0.1:0'\n{config}\n{tokens}\n"))?;
 
         let program = programs.join("specloom-server");
         let mut command = Command::new(&program);
@@ -118,20 +100,15 @@ impl Server {
         command.stderr(std::fs::File::create(&log)?);
         let (process, url) = Background::listening(&mut command)
             .with_context(|| std::fs::read_to_string(log).unwrap_or_default())?;
-        Ok(Self {
-            url,
-            _process: process,
-            folder,
-        })
+        Ok(Self { url, _process: process, folder })
     }
 
     /// Prints the warnings and errors in its log if `outcome` is a failure.
     pub(crate) fn explain(&self, outcome: anyhow::Result<()>) -> anyhow::Result<()> {
         if outcome.is_err() {
             let log = std::fs::read_to_string(self.folder.path().join("log"))?;
-            let notable = log
-                .lines()
-                .filter(|line| line.contains("WARN") || line.contains("ERROR"));
+            let notable =
+                log.lines().filter(|line| line.contains("WARN") || line.contains("ERROR"));
             notable.for_each(|line| eprintln!("server: {line}"));
         }
         outcome

@@ -30,9 +30,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let mut schemathesis = checks.module(&["schemathesis.cli", "--config-file"]);
     schemathesis.arg(root.join("tests/synapse/schemathesis.toml"));
-    schemathesis
-        .arg("run")
-        .arg(root.join("spec/synapse/openapi.yaml"));
+    schemathesis.arg("run").arg(root.join("spec/synapse/openapi.yaml"));
     schemathesis.args(["--checks", "all", "--url", &server.url, "--header"]);
     schemathesis.arg(format!("Authorization: Bearer {}", Server::TOKEN));
     schemathesis.env("PYTHONPATH", root.join("tests/synapse"));

@@ -20,11 +20,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         .client(true)
         .server(true);
     let rulings = concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/uhp/rulings.yaml");
-    let theirs = ours
-        .clone()
-        .spec(&args.openapi)
-        .schema(&args.schema)
-        .rulings(rulings);
+    let theirs = ours.clone().spec(&args.openapi).schema(&args.schema).rulings(rulings);
     let (mut ours, mut theirs) = (ours.generate()?, theirs.generate()?);
     anstream::eprint!("{}", theirs.warnings.styled());
     strip_comments(&mut ours.files.0);
@@ -33,17 +29,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     ours.write(&folder)?;
     let differences =
-        theirs
-            .files
-            .sync(folder.path(), Mode::Check, Others::Refused, "specloom diff")?;
-    ensure!(
-        !differences.has_errors(),
-        "upstream's files give other code:\n{differences}"
-    );
-    println!(
-        "upstream's files give the same {} files, apart from comments",
-        ours.files.0.len()
-    );
+        theirs.files.sync(folder.path(), Mode::Check, Others::Refused, "specloom diff")?;
+    ensure!(!differences.has_errors(), "upstream's files give other code:\n{differences}");
+    println!("upstream's files give the same {} files, apart from comments", ours.files.0.len());
     Ok(())
 }
 
@@ -52,10 +40,6 @@ fn strip_comments(files: &mut BTreeMap<String, String>) {
         !line.is_empty() && !line.trim_start().starts_with("//") && !line.starts_with("# ")
     };
     for text in files.values_mut() {
-        *text = text
-            .lines()
-            .filter(is_code)
-            .flat_map(|line| [line, "\n"])
-            .collect();
+        *text = text.lines().filter(is_code).flat_map(|line| [line, "\n"]).collect();
     }
 }

@@ -76,9 +76,7 @@ impl Holds {
                 .is_some_and(|lists| lists.values().all(|list| Self::Names.admits(list))),
             Self::List => value.is_array(),
             Self::Number => value.is_number(),
-            Self::Count => value
-                .as_f64()
-                .is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
+            Self::Count => value.as_f64().is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
             Self::Text => value.is_string(),
             Self::Flag => value.is_boolean(),
             Self::Anything => true,

@@ -81,11 +81,7 @@ impl Bundle {
         report: &mut Report,
     ) -> Option<Self> {
         let dialect = recognise(&spec, report)?;
-        let root = if spec.root.is_boolean() {
-            json!({ "allOf": [spec.root] })
-        } else {
-            spec.root
-        };
+        let root = if spec.root.is_boolean() { json!({ "allOf": [spec.root] }) } else { spec.root };
         let (targets, files, selection) =
             (IndexSet::new(), IndexMap::new(), options.selection.clone());
         let mut bundle = Self {
@@ -97,11 +93,7 @@ impl Bundle {
             path: spec.path,
             files,
         };
-        let role = if bundle.is_openapi() {
-            Role::Document
-        } else {
-            Role::Schema
-        };
+        let role = if bundle.is_openapi() { Role::Document } else { Role::Schema };
         let mut resolver = Resolver::new(&mut bundle, options, dialect, report);
         let schema_file = schema.map(|schema| resolver.add(schema, Dialect::Current));
         resolver.visit("", Layout::One, role, dialect);
@@ -135,10 +127,7 @@ impl Bundle {
     /// The end of the chain of references that starts at `node`, which is at `pointer`.
     pub(crate) fn follow<'a>(&'a self, pointer: &str, node: &'a Value) -> (String, &'a Value) {
         let chain = std::iter::successors(self.target(node), |(_, node)| self.target(node));
-        let (pointer, node) = chain
-            .take(limits::NESTING)
-            .last()
-            .unwrap_or((pointer, node));
+        let (pointer, node) = chain.take(limits::NESTING).last().unwrap_or((pointer, node));
         (pointer.to_owned(), node)
     }
 
@@ -158,12 +147,9 @@ impl Bundle {
 
     /// The pointer of the root of the file that `pointer` leads into.
     fn file_of<'p>(&self, pointer: &'p str) -> &'p str {
-        let key = pointer.strip_prefix('/').and_then(|rest| {
-            rest.strip_prefix(FILES)?
-                .strip_prefix('/')?
-                .split('/')
-                .next()
-        });
+        let key = pointer
+            .strip_prefix('/')
+            .and_then(|rest| rest.strip_prefix(FILES)?.strip_prefix('/')?.split('/').next());
         key.map_or("", |key| &pointer[..FILES.len() + 2 + key.len()])
     }
 
@@ -175,13 +161,10 @@ impl Bundle {
     /// The schemas that the spec and the schema file name, and the root of a JSON Schema that says
     /// something itself.
     pub(crate) fn definitions(&self) -> Vec<Definition> {
-        let roots = (!self.is_openapi())
-            .then_some("")
-            .into_iter()
-            .chain(self.schema_file.as_deref());
-        let lists = roots
-            .clone()
-            .flat_map(|root| DEFINITIONS.map(|keyword| pointer::child(root, keyword)));
+        let roots =
+            (!self.is_openapi()).then_some("").into_iter().chain(self.schema_file.as_deref());
+        let lists =
+            roots.clone().flat_map(|root| DEFINITIONS.map(|keyword| pointer::child(root, keyword)));
         let mut definitions = Vec::new();
         for list in std::iter::once("/components/schemas".to_owned()).chain(lists) {
             let names = entries(self.get(&list).unwrap_or_default()).map(|(name, _)| name);
@@ -195,10 +178,9 @@ impl Bundle {
             entries(self.get(root).unwrap_or_default()).any(|(key, _)| constraint(key).is_some())
         };
         let roots = roots.filter(|root| has_nothing_else || says_something(root));
-        definitions.extend(roots.map(|root| Definition {
-            pointer: root.to_owned(),
-            name: self.file_name(root),
-        }));
+        definitions.extend(
+            roots.map(|root| Definition { pointer: root.to_owned(), name: self.file_name(root) }),
+        );
         definitions
     }
 
@@ -206,10 +188,7 @@ impl Bundle {
     /// of another file, a component or a definition.
     pub(crate) fn name_of(&self, pointer: &str) -> Option<String> {
         let file = self.file_of(pointer);
-        match pointer::tokens(&pointer[file.len()..])
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
+        match pointer::tokens(&pointer[file.len()..]).collect::<Vec<_>>().as_slice() {
             [] => Some(self.file_name(file)),
             [key] if !file.is_empty() && constraint(key).is_none() => Some(key.to_string()),
             [components, _, key] if components == "components" => Some(key.to_string()),
@@ -228,15 +207,8 @@ impl Bundle {
             .skip(1)
             .take_while(|above| above.len() >= file.len().max(1));
         let path = pointer::split(file).unwrap_or_default().1;
-        let folders = path
-            .rsplit('/')
-            .skip(1)
-            .filter(|folder| *folder != "..")
-            .map(str::to_owned);
-        named
-            .filter_map(|above| self.name_of(above))
-            .chain(folders)
-            .collect()
+        let folders = path.rsplit('/').skip(1).filter(|folder| *folder != "..").map(str::to_owned);
+        named.filter_map(|above| self.name_of(above)).chain(folders).collect()
     }
 
     /// The main file's title if it is short enough for a name, or else a file's name.
@@ -246,27 +218,20 @@ impl Bundle {
             .filter(|title| file.is_empty() && (1..=4).contains(&title.split_whitespace().count()));
         let path = self.place(file).file;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        title
-            .unwrap_or(stem.strip_suffix(".schema").unwrap_or(&stem))
-            .to_owned()
+        title.unwrap_or(stem.strip_suffix(".schema").unwrap_or(&stem)).to_owned()
     }
 }
 
 /// The dialect of a document's schemas, if it is of a kind that can be read.
 fn recognise(spec: &Document, report: &mut Report) -> Option<Dialect> {
     let root = &spec.root;
-    let version = root.get("openapi").map(|version| {
-        version
-            .as_str()
-            .map_or_else(|| version.to_string(), str::to_owned)
-    });
+    let version = root
+        .get("openapi")
+        .map(|version| version.as_str().map_or_else(|| version.to_string(), str::to_owned));
     let is_keyword = |key: &str| {
         constraint(key).is_some()
             || key.starts_with('$')
-            || matches!(
-                key,
-                "definitions" | "dependencies" | "additionalItems" | "title"
-            )
+            || matches!(key, "definitions" | "dependencies" | "additionalItems" | "title")
     };
     let is_schema = root.is_boolean()
         || root
@@ -288,11 +253,7 @@ fn recognise(spec: &Document, report: &mut Report) -> Option<Dialect> {
         ),
         None if root.get("swagger").is_some() => {
             let help = "convert it to OpenAPI 3 first, for example with `npx swagger2openapi FILE -o openapi.yaml`";
-            (
-                "/swagger",
-                "this is Swagger 2.0, which specloom does not read".to_owned(),
-                help,
-            )
+            ("/swagger", "this is Swagger 2.0, which specloom does not read".to_owned(), help)
         }
         None if is_schema => return Some(Dialect::Current.of(root)),
         None => {
@@ -308,9 +269,6 @@ fn recognise(spec: &Document, report: &mut Report) -> Option<Dialect> {
             )
         }
     };
-    report
-        .error("unknown-format", message)
-        .at(Place::new(&spec.path, key))
-        .help(help);
+    report.error("unknown-format", message).at(Place::new(&spec.path, key)).help(help);
     None
 }

@@ -9,9 +9,8 @@ use crate::names::{self, Scope, Wish};
 use crate::pointer;
 use crate::report::Report;
 
-pub(super) const METHODS: [&str; 9] = [
-    "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
-];
+pub(super) const METHODS: [&str; 9] =
+    ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
 /// The parts of a document to generate, with all that they need. Empty means everything.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -48,14 +47,14 @@ pub(crate) struct OperationSite<'a> {
 impl<'a> OperationSite<'a> {
     /// The parameters of the path item, then its own, each with its pointer and not followed.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = (String, &'a Value)> {
-        [(&self.item_pointer, self.item), (&self.pointer, self.value)]
-            .into_iter()
-            .flat_map(|(holder, node)| {
+        [(&self.item_pointer, self.item), (&self.pointer, self.value)].into_iter().flat_map(
+            |(holder, node)| {
                 let listed = elements(&node["parameters"]).iter().enumerate();
                 listed.map(move |(index, parameter)| {
                     (format!("{holder}/parameters/{index}"), parameter)
                 })
-            })
+            },
+        )
     }
 
     fn answers_to(&self, name: &str) -> bool {
@@ -95,9 +94,7 @@ impl Bundle {
                 );
             }
         }
-        let Selection {
-            tags, operations, ..
-        } = &self.selection;
+        let Selection { tags, operations, .. } = &self.selection;
         name(&mut sites);
         sites.retain(|site| {
             self.selection.is_everything()
@@ -133,25 +130,14 @@ impl Bundle {
 
     /// Reports each tag and operation that is selected but not in the document.
     pub(crate) fn check_selection(&self, report: &mut Report) {
-        let Selection {
-            tags, operations, ..
-        } = &self.selection;
-        let sites = if self.selection.is_everything() {
-            Vec::new()
-        } else {
-            self.operations()
-        };
-        for tag in tags
-            .iter()
-            .filter(|tag| !sites.iter().any(|site| site.has_tag(tag)))
-        {
+        let Selection { tags, operations, .. } = &self.selection;
+        let sites = if self.selection.is_everything() { Vec::new() } else { self.operations() };
+        for tag in tags.iter().filter(|tag| !sites.iter().any(|site| site.has_tag(tag))) {
             report
                 .error("bad-option", format!("no operation has the tag `{tag}`"))
                 .help("tags are case-sensitive");
         }
-        for name in operations
-            .iter()
-            .filter(|name| !sites.iter().any(|site| site.answers_to(name)))
+        for name in operations.iter().filter(|name| !sites.iter().any(|site| site.answers_to(name)))
         {
             report
                 .error("bad-option", format!("there is no operation `{name}`"))
@@ -192,24 +178,16 @@ impl Bundle {
 
 /// Makes the names distinct, giving one to each operation that has none.
 fn name(sites: &mut [OperationSite<'_>]) {
-    let identities: Vec<_> = sites
-        .iter()
-        .map(|site| format!("{} {}", site.path, site.method))
-        .collect();
+    let identities: Vec<_> =
+        sites.iter().map(|site| format!("{} {}", site.path, site.method)).collect();
     let wishes = sites.iter().zip(&identities).map(|(site, identity)| {
-        let id = site.value["operationId"]
-            .as_str()
-            .filter(|id| !id.is_empty());
+        let id = site.value["operationId"].as_str().filter(|id| !id.is_empty());
         let name = match id {
             _ if !site.name.is_empty() && (site.is_route || id.is_none()) => site.name.clone(),
             Some(id) => names::type_name(id),
             None => names::type_name(&site.route_words()),
         };
-        Wish {
-            name,
-            rank: 2 * u8::from(!site.is_route) + u8::from(id.is_none()),
-            identity,
-        }
+        Wish { name, rank: 2 * u8::from(!site.is_route) + u8::from(id.is_none()), identity }
     });
     let wishes: Vec<_> = wishes.collect();
     let granted = Scope::default().grant(&wishes, |index| {
@@ -219,8 +197,5 @@ fn name(sites: &mut [OperationSite<'_>]) {
             wishes[index].name.clone() + &names::camel(site.method),
         ]
     });
-    sites
-        .iter_mut()
-        .zip(granted)
-        .for_each(|(site, name)| site.name = name);
+    sites.iter_mut().zip(granted).for_each(|(site, name)| site.name = name);
 }

@@ -66,13 +66,8 @@ impl<'a> Resolver<'a> {
     /// Puts a file into the bundle and returns its pointer.
     pub(super) fn add(&mut self, document: Document, dialect: Dialect) -> String {
         let url = file_url(&document.path);
-        let relative = self
-            .main
-            .make_relative(&url)
-            .unwrap_or_else(|| url.to_string());
-        let key = percent_decode_str(&relative)
-            .decode_utf8_lossy()
-            .into_owned();
+        let relative = self.main.make_relative(&url).unwrap_or_else(|| url.to_string());
+        let key = percent_decode_str(&relative).decode_utf8_lossy().into_owned();
         let at = pointer::child(&pointer::child("", FILES), &key);
         self.ids.add_file(&at, &url, &document.root, dialect);
         self.files.insert(url, Some(at.clone()));
@@ -86,10 +81,8 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn visit(&mut self, pointer: &str, layout: Layout, role: Role, dialect: Dialect) {
         if layout != Layout::One || self.walk.covered.insert(pointer.to_owned()) {
-            let dialect = dialect.of(self
-                .bundle
-                .get(self.bundle.file_of(pointer))
-                .unwrap_or_default());
+            let dialect =
+                dialect.of(self.bundle.get(self.bundle.file_of(pointer)).unwrap_or_default());
             if let Some(node) = self.bundle.root.pointer_mut(pointer) {
                 self.walk.start(pointer, node, layout, role, dialect);
             }
@@ -118,24 +111,15 @@ impl<'a> Resolver<'a> {
             if self.walk.references.is_empty()
                 && mem::replace(&mut files, self.files.len()) != files
             {
-                self.walk
-                    .references
-                    .extend(missed.drain(..).map(|(reference, _)| reference));
+                self.walk.references.extend(missed.drain(..).map(|(reference, _)| reference));
             }
         }
-        missed
-            .iter()
-            .for_each(|(reference, miss)| self.explain(reference, miss));
-        resolved
-            .iter()
-            .for_each(|(reference, target)| self.rewrite(reference, target));
+        missed.iter().for_each(|(reference, miss)| self.explain(reference, miss));
+        resolved.iter().for_each(|(reference, target)| self.rewrite(reference, target));
         for (at, expected) in &self.walk.faults {
             let key = pointer::split(at).unwrap_or_default().1;
             self.report
-                .warning(
-                    "malformed",
-                    format!("`{key}` is ignored: it should be {expected}"),
-                )
+                .warning("malformed", format!("`{key}` is ignored: it should be {expected}"))
                 .at(self.bundle.place(at))
                 .help("mend the document, or mend it with a ruling or an overlay");
         }
@@ -150,10 +134,7 @@ impl<'a> Resolver<'a> {
             return Ok(target.clone());
         }
         let file = self.bundle.file_of(&reference.slot).to_owned();
-        let (uri, fragment) = reference
-            .text
-            .split_once('#')
-            .unwrap_or((&reference.text, ""));
+        let (uri, fragment) = reference.text.split_once('#').unwrap_or((&reference.text, ""));
         // Authors often mean the file where, by the letter, an `$id` has changed the base, and the
         // main document where they name a component.
         let roots = match uri {
@@ -183,19 +164,9 @@ impl<'a> Resolver<'a> {
         file: &str,
         dialect: Dialect,
     ) -> Result<String, Miss> {
-        let folder = self
-            .bundle
-            .place(file)
-            .file
-            .parent()
-            .map(Path::to_owned)
-            .unwrap_or_default();
+        let folder = self.bundle.place(file).file.parent().map(Path::to_owned).unwrap_or_default();
         let local = |folder: &Path, rest: &str| {
-            folder.join(
-                &*percent_decode_str(rest)
-                    .decode_utf8_lossy()
-                    .replace('\\', "/"),
-            )
+            folder.join(&*percent_decode_str(rest).decode_utf8_lossy().replace('\\', "/"))
         };
         let beside = Url::parse(uri).is_err().then(|| local(&folder, uri));
         if let Some(path) = beside.as_ref().filter(|path| path.is_file()) {
@@ -205,17 +176,12 @@ impl<'a> Resolver<'a> {
         if let Some(resource) = self.ids.resource(&url) {
             return Ok(resource.to_owned());
         }
-        let mapped = self
-            .options
-            .remote
-            .iter()
-            .rev()
-            .find_map(
-                |(prefix, folder)| match url.as_str().strip_prefix(prefix)? {
-                    "" => Some(folder.clone()),
-                    rest => Some(local(folder, rest.trim_start_matches('/'))),
-                },
-            );
+        let mapped = self.options.remote.iter().rev().find_map(|(prefix, folder)| {
+            match url.as_str().strip_prefix(prefix)? {
+                "" => Some(folder.clone()),
+                rest => Some(local(folder, rest.trim_start_matches('/'))),
+            }
+        });
         match mapped
             .or(beside)
             .or_else(|| url.to_file_path().ok().filter(|_| url.scheme() == "file"))
@@ -267,9 +233,9 @@ impl<'a> Resolver<'a> {
         };
         let to = |key: &str| json!({ "$ref": pointer::child(&prefix, key).replace('%', "%25") });
         let members: Value = match self.bundle.get(target) {
-            Some(Value::Array(items)) => (0..items.len())
-                .map(|index| to(&index.to_string()))
-                .collect(),
+            Some(Value::Array(items)) => {
+                (0..items.len()).map(|index| to(&index.to_string())).collect()
+            }
             Some(Value::Object(members)) if !members.contains_key("$ref") => {
                 members.keys().map(|key| (key, to(key))).collect()
             }
@@ -291,11 +257,7 @@ impl<'a> Resolver<'a> {
 
     fn rewrite(&mut self, reference: &Reference, target: &str) {
         let is_known = self.bundle.targets.contains(target);
-        let mut target = if is_known {
-            Some(target.to_owned())
-        } else {
-            self.locate(target)
-        };
+        let mut target = if is_known { Some(target.to_owned()) } else { self.locate(target) };
         if reference.link == Link::Dynamic {
             let name = reference.text.rsplit('#').next().unwrap_or_default();
             target = target.and_then(|target| self.locate(self.ids.dynamic_target(&target, name)?));
@@ -308,9 +270,7 @@ impl<'a> Resolver<'a> {
             match reference.link {
                 Link::Ref | Link::Mapping => holder[key] = text.into(),
                 Link::Dynamic => {
-                    holder
-                        .as_object_mut()
-                        .map(|schema| schema.shift_remove(&key));
+                    holder.as_object_mut().map(|schema| schema.shift_remove(&key));
                     match &mut holder["allOf"] {
                         Value::Array(members) => members.push(json!({ "$ref": text })),
                         members => *members = json!([{ "$ref": text }]),
@@ -336,9 +296,7 @@ impl<'a> Resolver<'a> {
             Miss::Reported => return,
             Miss::Metaschema => {
                 if let Some((Value::Object(schema), key)) = self.holder(reference) {
-                    schema
-                        .shift_remove(&key)
-                        .map(|uri| schema.insert(METASCHEMA.to_owned(), uri));
+                    schema.shift_remove(&key).map(|uri| schema.insert(METASCHEMA.to_owned(), uri));
                 }
                 return;
             }
@@ -348,10 +306,8 @@ impl<'a> Resolver<'a> {
                 "mend the reference, or add what it names".to_owned(),
             ),
             Miss::NoFile(path) => {
-                let message = format!(
-                    "`{text}` needs the file {}, which does not exist",
-                    path.display()
-                );
+                let message =
+                    format!("`{text}` needs the file {}, which does not exist", path.display());
                 (
                     "dangling-ref",
                     message,
@@ -364,33 +320,19 @@ impl<'a> Resolver<'a> {
                 let help = format!(
                     "save a copy, and name its folder with `--remote {prefix}=FOLDER` or under `[remote]` in specloom.toml"
                 );
-                (
-                    "remote-ref",
-                    format!("`{text}` is remote, and specloom fetches nothing"),
-                    help,
-                )
+                ("remote-ref", format!("`{text}` is remote, and specloom fetches nothing"), help)
             }
         };
         let is_needed = self.options.dangling == Dangling::Refuse
             && reference.link != Link::Mapping
             && reference.role != Role::Example;
-        let severity = if is_needed {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
-        self.report
-            .add(severity, code, message)
-            .at(self.bundle.place(&reference.slot))
-            .help(help);
+        let severity = if is_needed { Severity::Error } else { Severity::Warning };
+        self.report.add(severity, code, message).at(self.bundle.place(&reference.slot)).help(help);
     }
 }
 
 /// The same URL for every spelling of a file's path.
 fn file_url(path: &Path) -> Url {
-    let path = path
-        .canonicalize()
-        .or_else(|_| std::path::absolute(path))
-        .unwrap_or_default();
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
     Url::from_file_path(path).unwrap_or_else(|()| Url::parse("file:///").expect("it is a URL"))
 }

@@ -28,28 +28,15 @@ impl Bundle {
                 }
             }
         }
-        self.operations()
-            .iter()
-            .for_each(|operation| self.add_operation(operation, &mut sites));
+        self.operations().iter().for_each(|operation| self.add_operation(operation, &mut sites));
         sites
     }
 
     fn add_operation(&self, operation: &OperationSite<'_>, sites: &mut Sites) {
-        let OperationSite {
-            pointer: at,
-            value,
-            name,
-            ..
-        } = operation;
+        let OperationSite { pointer: at, value, name, .. } = operation;
         for (at, parameter) in operation.parameters() {
             let own = camel(self.resolve(parameter)["name"].as_str().unwrap_or_default());
-            self.add_message(
-                &at,
-                parameter,
-                format!("{name}{own}"),
-                Some("Parameter"),
-                sites,
-            );
+            self.add_message(&at, parameter, format!("{name}{own}"), Some("Parameter"), sites);
         }
         self.add_message(
             &format!("{at}/requestBody"),
@@ -67,11 +54,7 @@ impl Bundle {
             .map(|(status, _)| status)
             .min();
         for (status, response) in responses() {
-            let suffix = if Some(status) == main {
-                String::new()
-            } else {
-                camel(status)
-            };
+            let suffix = if Some(status) == main { String::new() } else { camel(status) };
             let at = pointer::child(&format!("{at}/responses"), status);
             self.add_message(
                 &at,
@@ -99,9 +82,7 @@ impl Bundle {
             .and_then(|role| Some(with_role(&self.name_of(&at)?, role)))
             .unwrap_or(name);
         if node.get("schema").is_some() {
-            sites
-                .entry(format!("{at}/schema"))
-                .or_insert_with(|| name.clone());
+            sites.entry(format!("{at}/schema")).or_insert_with(|| name.clone());
         }
         let content = || entries(&node["content"]);
         let main = content()
@@ -111,16 +92,10 @@ impl Bundle {
         for (media, holder) in content() {
             let (at, holder) =
                 self.follow(&pointer::child(&format!("{at}/content"), media), holder);
-            let suffix = if Some(media) == main {
-                String::new()
-            } else {
-                media_word(media)
-            };
-            for (key, suffix) in [
-                ("schema", &*suffix),
-                ("itemSchema", "Item"),
-                ("x-specloom-item", "Item"),
-            ] {
+            let suffix = if Some(media) == main { String::new() } else { media_word(media) };
+            for (key, suffix) in
+                [("schema", &*suffix), ("itemSchema", "Item"), ("x-specloom-item", "Item")]
+            {
                 if holder.get(key).is_some() {
                     sites
                         .entry(pointer::child(&at, key))
@@ -130,24 +105,14 @@ impl Bundle {
         }
         for (header, node) in entries(&node["headers"]).filter(|_| role != Some("Header")) {
             let at = pointer::child(&format!("{at}/headers"), header);
-            self.add_message(
-                &at,
-                node,
-                format!("{name}{}", camel(header)),
-                Some("Header"),
-                sites,
-            );
+            self.add_message(&at, node, format!("{name}{}", camel(header)), Some("Header"), sites);
         }
     }
 }
 
 fn with_role(name: &str, role: &str) -> String {
     let name = type_name(name);
-    if name.ends_with(role) {
-        name
-    } else {
-        name + role
-    }
+    if name.ends_with(role) { name } else { name + role }
 }
 
 fn media_word(media: &str) -> String {

@@ -58,9 +58,7 @@ pub(super) fn upgrade(schema: &mut Map<String, Value>, dialect: Dialect) -> Vec<
             .filter(|key| *key != "$ref" && constraint(key).is_some())
             .cloned()
             .collect();
-        siblings
-            .iter()
-            .for_each(|keyword| set_aside(schema, keyword));
+        siblings.iter().for_each(|keyword| set_aside(schema, keyword));
     }
     tuples(schema);
     bounds(schema);
@@ -68,15 +66,10 @@ pub(super) fn upgrade(schema: &mut Map<String, Value>, dialect: Dialect) -> Vec<
     nulls(schema);
     spellings(schema);
     let fault = |(keyword, value): (&String, &Value)| {
-        Some((
-            keyword.clone(),
-            constraint(keyword).filter(|holds| !holds.admits(value))?,
-        ))
+        Some((keyword.clone(), constraint(keyword).filter(|holds| !holds.admits(value))?))
     };
     let faults: Vec<_> = schema.iter().filter_map(fault).collect();
-    faults
-        .iter()
-        .for_each(|(keyword, _)| set_aside(schema, keyword));
+    faults.iter().for_each(|(keyword, _)| set_aside(schema, keyword));
     faults
 }
 
@@ -102,9 +95,7 @@ fn set_aside(schema: &mut Map<String, Value>, keyword: &str) {
 
 fn tuples(schema: &mut Map<String, Value>) {
     if schema.get("items").is_some_and(Value::is_array) {
-        let leading = schema
-            .shift_remove("items")
-            .filter(|items| !elements(items).is_empty());
+        let leading = schema.shift_remove("items").filter(|items| !elements(items).is_empty());
         let rest = schema.shift_remove("additionalItems");
         schema.extend(leading.map(|items| ("prefixItems".to_owned(), items)));
         schema.extend(rest.map(|items| ("items".to_owned(), items)));
@@ -112,10 +103,8 @@ fn tuples(schema: &mut Map<String, Value>) {
 }
 
 fn bounds(schema: &mut Map<String, Value>) {
-    for (exclusive, inclusive) in [
-        ("exclusiveMinimum", "minimum"),
-        ("exclusiveMaximum", "maximum"),
-    ] {
+    for (exclusive, inclusive) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")]
+    {
         if schema.get(exclusive).is_some_and(Value::is_boolean)
             && schema.shift_remove(exclusive) == Some(Value::Bool(true))
             && let Some(bound) = schema.shift_remove(inclusive)
@@ -131,11 +120,7 @@ fn dependencies(schema: &mut Map<String, Value>) {
     };
     schema.shift_remove("dependencies");
     for (key, dependency) in dependencies {
-        let keyword = if dependency.is_array() {
-            "dependentRequired"
-        } else {
-            "dependentSchemas"
-        };
+        let keyword = if dependency.is_array() { "dependentRequired" } else { "dependentSchemas" };
         if let Value::Object(members) = schema.entry(keyword).or_insert_with(|| json!({})) {
             members.insert(key, dependency);
         }
@@ -146,13 +131,10 @@ fn dependencies(schema: &mut Map<String, Value>) {
 fn nulls(schema: &mut Map<String, Value>) {
     let is_only_nullable = |member: &Value| {
         member["nullable"] == true
-            && member
-                .as_object()
-                .is_some_and(|all| all.keys().all(|key| constraint(key).is_none()))
+            && member.as_object().is_some_and(|all| all.keys().all(|key| constraint(key).is_none()))
     };
-    let has_nullable_member = schema
-        .get("allOf")
-        .is_some_and(|members| elements(members).iter().any(is_only_nullable));
+    let has_nullable_member =
+        schema.get("allOf").is_some_and(|members| elements(members).iter().any(is_only_nullable));
     if schema.shift_remove("x-nullable") == Some(Value::Bool(true)) || has_nullable_member {
         schema.insert("nullable".to_owned(), true.into());
     }

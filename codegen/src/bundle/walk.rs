@@ -138,11 +138,7 @@ impl Walk {
             _ if node.is_null() || role == Role::Example => {}
             _ => self.faults.push((
                 self.pointer.clone(),
-                if layout == Layout::List {
-                    "a list"
-                } else {
-                    "a mapping"
-                },
+                if layout == Layout::List { "a list" } else { "a mapping" },
             )),
         }
     }
@@ -166,15 +162,13 @@ impl Walk {
     fn schema(&mut self, node: &mut Value, dialect: Dialect) {
         self.schemas += 1;
         if !Holds::Schema.admits(node) {
-            self.faults
-                .push((self.pointer.clone(), Holds::Schema.expected()));
+            self.faults.push((self.pointer.clone(), Holds::Schema.expected()));
             *node = true.into();
         }
         let dialect = dialect.of(node);
         let Value::Object(schema) = node else { return };
         for (keyword, holds) in upgrade(schema, dialect) {
-            self.faults
-                .push((pointer::child(&self.pointer, &keyword), holds.expected()));
+            self.faults.push((pointer::child(&self.pointer, &keyword), holds.expected()));
         }
         let target = (Layout::One, Role::Schema, dialect);
         for (keyword, value) in schema {
@@ -183,11 +177,7 @@ impl Walk {
                     self.refer(
                         keyword,
                         text,
-                        if keyword == "$ref" {
-                            Link::Ref
-                        } else {
-                            Link::Dynamic
-                        },
+                        if keyword == "$ref" { Link::Ref } else { Link::Dynamic },
                         target,
                     );
                     continue;
@@ -206,9 +196,7 @@ impl Walk {
                     _ => continue,
                 },
             };
-            self.under(keyword, |walk| {
-                walk.many(value, layout, Role::Schema, dialect)
-            });
+            self.under(keyword, |walk| walk.many(value, layout, Role::Schema, dialect));
         }
     }
 
@@ -217,9 +205,7 @@ impl Walk {
         for (tag, value) in crate::json::entries(mapping) {
             let Some(text) = value.as_str() else { continue };
             let is_reference = text.contains(['#', '/'])
-                || [".json", ".yaml", ".yml"]
-                    .iter()
-                    .any(|end| text.ends_with(end));
+                || [".json", ".yaml", ".yml"].iter().any(|end| text.ends_with(end));
             let text = if is_reference {
                 text.to_owned()
             } else {

@@ -30,21 +30,13 @@ impl Classes {
             let key = (&shape.facts, shape.children.keys().collect::<Vec<_>>());
             outline.push(*outlines.entry(key).or_insert(next));
             let members = shape.groups.iter().flat_map(|group| &group.members);
-            for child in shape
-                .children
-                .values()
-                .map(|child| &child.value)
-                .chain(members)
-            {
+            for child in shape.children.values().map(|child| &child.value).chain(members) {
                 parents[child.shape].push(id);
             }
         }
         let mut sizes = vec![0; outlines.len()];
         outline.iter().for_each(|&class| sizes[class] += 1);
-        let mut classes = Self {
-            exact: outline.clone(),
-            outline,
-        };
+        let mut classes = Self { exact: outline.clone(), outline };
         let mut unsure: Vec<usize> = (0..shapes.len()).collect();
         while !unsure.is_empty() {
             let moved = classes.split(shapes, &unsure, &mut sizes);
@@ -65,16 +57,10 @@ impl Classes {
         let mut splits: IndexMap<usize, IndexMap<_, Vec<usize>>> = IndexMap::new();
         for &id in unsure.iter().filter(|&&id| sizes[self.exact[id]] > 1) {
             let shape = &shapes[id];
-            let children: Vec<_> = shape
-                .children
-                .values()
-                .map(|child| self.key(&child.value))
-                .collect();
-            let mut groups: Vec<_> = shape
-                .groups
-                .iter()
-                .map(|group| self.group_key(group))
-                .collect();
+            let children: Vec<_> =
+                shape.children.values().map(|child| self.key(&child.value)).collect();
+            let mut groups: Vec<_> =
+                shape.groups.iter().map(|group| self.group_key(group)).collect();
             groups.sort_unstable();
             splits
                 .entry(self.exact[id])
@@ -107,21 +93,11 @@ impl Classes {
 
     pub(super) fn key(&self, used: &Use<'_>) -> UseKey {
         let (read_only, write_only) = (used.read_only.is_some(), used.write_only.is_some());
-        (
-            self.class(used),
-            used.null,
-            used.default_text(),
-            read_only,
-            write_only,
-        )
+        (self.class(used), used.null, used.default_text(), read_only, write_only)
     }
 
     pub(super) fn group_key(&self, group: &Group<'_>) -> (&'static str, Vec<UseKey>) {
-        let mut members: Vec<_> = group
-            .members
-            .iter()
-            .map(|member| self.key(member))
-            .collect();
+        let mut members: Vec<_> = group.members.iter().map(|member| self.key(member)).collect();
         if group.is_union() {
             members.sort_unstable();
             members.dedup();

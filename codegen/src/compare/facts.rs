@@ -17,10 +17,7 @@ pub(super) fn read<'a>(facts: &mut Facts<'a>, bundle: &Bundle, part: &'a Value) 
         limit_types(facts, part, Types::NONE);
     }
     let mut labels = Vec::new();
-    if let Some(dangling) = part["$ref"]
-        .as_str()
-        .filter(|_| bundle.target(part).is_none())
-    {
+    if let Some(dangling) = part["$ref"].as_str().filter(|_| bundle.target(part).is_none()) {
         labels.push(("$ref", dangling.to_owned()));
     }
     for keyword in keywords(part) {
@@ -31,10 +28,7 @@ pub(super) fn read<'a>(facts: &mut Facts<'a>, bundle: &Bundle, part: &'a Value) 
             "enum" => limit_values(facts, part, texts(elements(value))),
             "required" => {
                 for key in elements(value).iter().filter_map(Value::as_str) {
-                    facts.required.entry(key).or_insert(Said {
-                        value: (),
-                        by: part,
-                    });
+                    facts.required.entry(key).or_insert(Said { value: (), by: part });
                 }
             }
             "exclusiveMinimum" => limit(facts, part, "minimum", value, true),
@@ -58,10 +52,7 @@ pub(super) fn read<'a>(facts: &mut Facts<'a>, bundle: &Bundle, part: &'a Value) 
         }
     }
     for (keyword, text) in labels {
-        let said = facts.labels.entry(keyword).or_insert(Said {
-            value: BTreeSet::new(),
-            by: part,
-        });
+        let said = facts.labels.entry(keyword).or_insert(Said { value: BTreeSet::new(), by: part });
         said.value.insert(text);
     }
 }
@@ -94,9 +85,7 @@ pub(super) fn read_plain_union<'a>(
             return false;
         }
         let mut branch = Facts::default();
-        parts
-            .iter()
-            .for_each(|part| read(&mut branch, bundle, part));
+        parts.iter().for_each(|part| read(&mut branch, bundle, part));
         settle(&mut branch);
         if !branch.labels.is_empty() {
             return false;
@@ -120,10 +109,7 @@ pub(super) fn settle(facts: &mut Facts<'_>) {
     let types = facts.types();
     if let Some(values) = &mut facts.values {
         values.value.retain(|text| types.meets(Types::of(text)));
-        let used = values
-            .value
-            .iter()
-            .fold(0, |all, text| all | Types::of(text).0);
+        let used = values.value.iter().fold(0, |all, text| all | Types::of(text).0);
         let by = values.by;
         limit_types(facts, by, Types(used));
     }
@@ -134,10 +120,7 @@ pub(super) fn settle(facts: &mut Facts<'_>) {
             for (keyword, Said { value: bound, .. }) in &mut facts.bounds {
                 if let (true, Ok(whole)) = (bound.exclusive, bound.number.parse::<i128>()) {
                     let inward = if *keyword == "minimum" { 1 } else { -1 };
-                    *bound = Bound {
-                        number: (whole + inward).to_string(),
-                        exclusive: false,
-                    };
+                    *bound = Bound { number: (whole + inward).to_string(), exclusive: false };
                 }
             }
         }
@@ -146,22 +129,11 @@ pub(super) fn settle(facts: &mut Facts<'_>) {
 }
 
 fn texts<'v>(values: impl IntoIterator<Item = &'v Value>) -> BTreeSet<String> {
-    values
-        .into_iter()
-        .filter(|value| !value.is_null())
-        .map(canonical)
-        .collect()
+    values.into_iter().filter(|value| !value.is_null()).map(canonical).collect()
 }
 
 fn limit_types<'a>(facts: &mut Facts<'a>, by: &'a Value, types: Types) {
-    facts
-        .types
-        .get_or_insert(Said {
-            value: Types::ALL,
-            by,
-        })
-        .value
-        .0 &= types.0;
+    facts.types.get_or_insert(Said { value: Types::ALL, by }).value.0 &= types.0;
 }
 
 fn limit_values<'a>(facts: &mut Facts<'a>, by: &'a Value, values: BTreeSet<String>) {
@@ -178,14 +150,9 @@ fn limit<'a>(
     number: &Value,
     exclusive: bool,
 ) {
-    let value = Bound {
-        number: canonical(number),
-        exclusive,
-    };
-    let is_tightest = facts
-        .bounds
-        .get(keyword)
-        .is_none_or(|said| value.is_tighter(&said.value, keyword));
+    let value = Bound { number: canonical(number), exclusive };
+    let is_tightest =
+        facts.bounds.get(keyword).is_none_or(|said| value.is_tighter(&said.value, keyword));
     if number.is_number() && is_tightest {
         facts.bounds.insert(keyword, Said { value, by });
     }
@@ -211,10 +178,7 @@ impl Pair<'_, '_> {
     }
 
     pub(super) fn compare_values(&mut self) {
-        let said = (
-            self.old.facts.values.as_ref(),
-            self.new.facts.values.as_ref(),
-        );
+        let said = (self.old.facts.values.as_ref(), self.new.facts.values.as_ref());
         let mut differ = |kind, text, effect| self.differ(kind, text, effect, "/enum", said);
         match (said.0.map(|old| &old.value), said.1.map(|new| &new.value)) {
             (Some(old), Some(new)) => {
@@ -231,11 +195,7 @@ impl Pair<'_, '_> {
                 }
             }
             (None, Some(new)) => {
-                differ(
-                    "enum-added",
-                    format!("now limited to {}", list(new)),
-                    Effect::NARROWS,
-                );
+                differ("enum-added", format!("now limited to {}", list(new)), Effect::NARROWS);
             }
             (Some(old), None) => {
                 differ(
@@ -250,10 +210,8 @@ impl Pair<'_, '_> {
 
     pub(super) fn compare_bounds(&mut self) {
         for keyword in BOUNDS {
-            let (old, new) = (
-                self.old.facts.bounds.get(keyword),
-                self.new.facts.bounds.get(keyword),
-            );
+            let (old, new) =
+                (self.old.facts.bounds.get(keyword), self.new.facts.bounds.get(keyword));
             if old != new {
                 let tighter = match (old, new) {
                     (Some(old), Some(new)) => new.value.is_tighter(&old.value, keyword),
@@ -286,24 +244,15 @@ impl Pair<'_, '_> {
                 _ => ("constraint-changed", Effect::BOTH),
             };
             let [old, new] = [old, new].map(|texts| (!texts.is_empty()).then(|| list(texts)));
-            self.differ(
-                kind,
-                transition(keyword, old, new),
-                effect,
-                &format!("/{keyword}"),
-                said,
-            );
+            self.differ(kind, transition(keyword, old, new), effect, &format!("/{keyword}"), said);
         }
     }
 }
 
 /// Whether a value that meets all of `these` labels is sure to meet all of `those`.
 fn implies(keyword: &str, these: &BTreeSet<String>, those: &BTreeSet<String>) -> bool {
-    const WITHIN: [(&str, &str); 3] = [
-        ("int32", "int64"),
-        ("float", "double"),
-        ("uri", "uri-reference"),
-    ];
+    const WITHIN: [(&str, &str); 3] =
+        [("int32", "int64"), ("float", "double"), ("uri", "uri-reference")];
     let implies = |this: &str, that: &str| match keyword {
         _ if this == that => true,
         "format" => WITHIN.contains(&(this.trim_matches('"'), that.trim_matches('"'))),
@@ -312,9 +261,7 @@ fn implies(keyword: &str, these: &BTreeSet<String>, those: &BTreeSet<String>) ->
         }
         _ => false,
     };
-    those
-        .iter()
-        .all(|that| these.iter().any(|this| implies(this, that)))
+    those.iter().all(|that| these.iter().any(|this| implies(this, that)))
 }
 
 /// Says how `subject` went from one value, or none, to another.

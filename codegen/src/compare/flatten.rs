@@ -45,11 +45,7 @@ impl Flattener {
                 continue;
             }
             found.push(node);
-            stack.extend(
-                UNIONS
-                    .iter()
-                    .filter_map(|keyword| sole_branch(bundle, &node[keyword])),
-            );
+            stack.extend(UNIONS.iter().filter_map(|keyword| sole_branch(bundle, &node[keyword])));
             stack.extend(elements(&node["allOf"]).iter().rev());
             stack.extend(bundle.target(node).map(|(_, target)| target));
         }
@@ -68,10 +64,8 @@ impl Flattener {
         let mut found = Vec::new();
         while let Some(branch) = stack.pop() {
             let conjuncts = self.conjuncts(bundle, &[branch]);
-            let parts: Vec<_> = conjuncts
-                .into_iter()
-                .filter(|part| constrains(bundle, part))
-                .collect();
+            let parts: Vec<_> =
+                conjuncts.into_iter().filter(|part| constrains(bundle, part)).collect();
             match parts[..] {
                 _ if is_only_null(bundle, branch) => {}
                 [part]
@@ -99,13 +93,9 @@ impl Flattener {
         let mut admits = |inner| self.admits_null(bundle, inner, depth + 1);
         let admitted = node["nullable"] == true
             || (*node != false
-                && node
-                    .get("type")
-                    .is_none_or(|types| names_type(types, "null"))
+                && node.get("type").is_none_or(|types| names_type(types, "null"))
                 && node.get("const").is_none_or(Value::is_null)
-                && node
-                    .get("enum")
-                    .is_none_or(|values| elements(values).contains(&Value::Null))
+                && node.get("enum").is_none_or(|values| elements(values).contains(&Value::Null))
                 && bundle.target(node).is_none_or(|(_, target)| admits(target))
                 && elements(&node["allOf"]).iter().all(&mut admits)
                 && UNIONS
@@ -128,9 +118,7 @@ pub(super) fn constrains(bundle: &Bundle, node: &Value) -> bool {
 
 /// The keywords of a schema that constrain a value, other than `$ref` and `allOf`.
 pub(super) fn keywords(node: &Value) -> impl Iterator<Item = &str> {
-    entries(node)
-        .map(|(key, _)| key)
-        .filter(|key| CONSTRAINTS.binary_search(key).is_ok())
+    entries(node).map(|(key, _)| key).filter(|key| CONSTRAINTS.binary_search(key).is_ok())
 }
 
 /// In byte order.
@@ -147,9 +135,7 @@ const CONSTRAINTS: [&str; 40] = [
 
 /// The one branch of a union that is left when null is set aside.
 pub(super) fn sole_branch<'a>(bundle: &Bundle, union: &'a Value) -> Option<&'a Value> {
-    let mut branches = elements(union)
-        .iter()
-        .filter(|branch| !is_only_null(bundle, branch));
+    let mut branches = elements(union).iter().filter(|branch| !is_only_null(bundle, branch));
     branches.next().filter(|_| branches.next().is_none())
 }
 

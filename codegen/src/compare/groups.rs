@@ -18,39 +18,23 @@ impl<'a> Pair<'_, 'a> {
         let branch = |shape: &Shape<'a>, id| {
             let node = shape.parts[0];
             let (default, read_only, write_only) = (None, None, None);
-            let used = Use {
-                node,
-                site: node,
-                shape: id,
-                null: false,
-                default,
-                read_only,
-                write_only,
-            };
+            let used =
+                Use { node, site: node, shape: id, null: false, default, read_only, write_only };
             (!shape.groups.iter().any(Group::is_union)).then(|| vec![used])
         };
         let plain = |members: &[Use<'a>]| -> Vec<_> {
             members
                 .iter()
-                .map(|used| Use {
-                    default: None,
-                    read_only: None,
-                    write_only: None,
-                    ..*used
-                })
+                .map(|used| Use { default: None, read_only: None, write_only: None, ..*used })
                 .collect()
         };
         let (old, new, keyword) = match (only_union(self.old), only_union(self.new)) {
-            (None, Some(new)) => (
-                branch(self.old, self.ids.0),
-                Some(plain(&new.members)),
-                new.keyword,
-            ),
-            (Some(old), None) => (
-                Some(plain(&old.members)),
-                branch(self.new, self.ids.1),
-                old.keyword,
-            ),
+            (None, Some(new)) => {
+                (branch(self.old, self.ids.0), Some(plain(&new.members)), new.keyword)
+            }
+            (Some(old), None) => {
+                (Some(plain(&old.members)), branch(self.new, self.ids.1), old.keyword)
+            }
             _ => return false,
         };
         let (Some(old), Some(new)) = (old, new) else {
@@ -62,10 +46,8 @@ impl<'a> Pair<'_, 'a> {
 
     pub(super) fn compare_groups(&mut self) {
         let classes = &self.sides.classes;
-        let mut groups = Matching::new(
-            self.old.groups.iter().collect(),
-            self.new.groups.iter().collect(),
-        );
+        let mut groups =
+            Matching::new(self.old.groups.iter().collect(), self.new.groups.iter().collect());
         groups.by(|group| Some(classes.group_key(group)));
         groups.pairs.clear();
         groups.by(|group| Some((group.keyword, classes.class(group.members.first()?))));
@@ -81,10 +63,8 @@ impl<'a> Pair<'_, 'a> {
             }
         }
         for (added, group) in unmatched(groups.old, groups.new) {
-            let (text, tail) = (
-                format!("{} `{}`", verb(added), group.keyword),
-                format!("/{}", group.keyword),
-            );
+            let (text, tail) =
+                (format!("{} `{}`", verb(added), group.keyword), format!("/{}", group.keyword));
             self.came_or_went(
                 "constraint-changed",
                 text,
@@ -99,9 +79,7 @@ impl<'a> Pair<'_, 'a> {
     /// `oneOf` and `anyOf` differ only where two branches can hold at once.
     fn compare_exclusivity(&mut self, old: &Group<'a>, new: &Group<'a>) {
         let overlaps = |(index, one): (usize, &Use<'a>)| {
-            new.members[..index]
-                .iter()
-                .any(|other| self.sides.may_overlap(one, other))
+            new.members[..index].iter().any(|other| self.sides.may_overlap(one, other))
         };
         if old.keyword != new.keyword && new.members.iter().enumerate().any(overlaps) {
             self.record(Difference {
@@ -119,10 +97,8 @@ impl<'a> Pair<'_, 'a> {
         let sides = self.sides;
         let tags = |used: &Use<'a>| Some(sides.tags(used)).filter(|tags| !tags.is_empty());
         let [old, new] = [old, new].map(|branches| {
-            let distinct: indexmap::IndexMap<_, _> = branches
-                .into_iter()
-                .map(|used| (sides.classes.key(&used), used))
-                .collect();
+            let distinct: indexmap::IndexMap<_, _> =
+                branches.into_iter().map(|used| (sides.classes.key(&used), used)).collect();
             distinct.into_values().collect()
         });
         let mut branches = Matching::new(old, new);
@@ -138,11 +114,7 @@ impl<'a> Pair<'_, 'a> {
         }
         for (added, used) in unmatched(branches.old, branches.new) {
             let text = format!("{} alternative {}", verb(added), sides.describe(&used));
-            let kind = if added {
-                "alternative-added"
-            } else {
-                "alternative-removed"
-            };
+            let kind = if added { "alternative-added" } else { "alternative-removed" };
             self.came_or_went(
                 kind,
                 text,
@@ -163,28 +135,9 @@ impl<'a> Pair<'_, 'a> {
         site: Site<'a>,
         tail: &str,
     ) {
-        let missing = Site::of(
-            None,
-            if added {
-                &self.old.parts
-            } else {
-                &self.new.parts
-            },
-            tail,
-        );
-        let (old, new) = if added {
-            (missing, site)
-        } else {
-            (site, missing)
-        };
-        self.record(Difference {
-            kind,
-            text,
-            effect,
-            only: None,
-            old,
-            new,
-        });
+        let missing = Site::of(None, if added { &self.old.parts } else { &self.new.parts }, tail);
+        let (old, new) = if added { (missing, site) } else { (site, missing) };
+        self.record(Difference { kind, text, effect, only: None, old, new });
     }
 }
 
@@ -206,21 +159,15 @@ impl<'a> Sides<'a> {
     fn may_overlap(&self, one: &Use<'a>, other: &Use<'a>) -> bool {
         let others = self.tags(other);
         let clashes = |(key, value): &(&str, &str)| {
-            others
-                .iter()
-                .any(|other| other.0 == *key && other.1 != *value)
+            others.iter().any(|other| other.0 == *key && other.1 != *value)
         };
-        self.types(&self.shapes[one.shape])
-            .meets(self.types(&self.shapes[other.shape]))
+        self.types(&self.shapes[one.shape]).meets(self.types(&self.shapes[other.shape]))
             && !self.tags(one).iter().any(clashes)
     }
 
     /// How much two branches have in common, if they could be one branch before and after.
     fn likeness(&self, old: &Use<'a>, new: &Use<'a>) -> Option<usize> {
-        let (was, is) = (
-            &self.shapes[old.shape].children,
-            &self.shapes[new.shape].children,
-        );
+        let (was, is) = (&self.shapes[old.shape].children, &self.shapes[new.shape].children);
         let shared = was.keys().filter(|slot| is.contains_key(slot)).count();
         (self.may_overlap(old, new) && (shared > 0 || was.is_empty() || is.is_empty()))
             .then_some(shared)
@@ -248,10 +195,7 @@ fn only_union<'s, 'a>(shape: &'s Shape<'a>) -> Option<&'s Group<'a>> {
         && facts.bounds.is_empty()
         && facts.required.is_empty()
         && facts.labels.keys().all(|label| *label == "discriminator")
-        && shape
-            .children
-            .keys()
-            .all(|slot| matches!(slot, Slot::Tag(_)));
+        && shape.children.keys().all(|slot| matches!(slot, Slot::Tag(_)));
     match &shape.groups[..] {
         [union] if bare && union.is_union() => Some(union),
         _ => None,
@@ -260,9 +204,7 @@ fn only_union<'s, 'a>(shape: &'s Shape<'a>) -> Option<&'s Group<'a>> {
 
 /// Each item with whether it is new.
 fn unmatched<T>(old: Vec<T>, new: Vec<T>) -> impl Iterator<Item = (bool, T)> {
-    old.into_iter()
-        .map(|item| (false, item))
-        .chain(new.into_iter().map(|item| (true, item)))
+    old.into_iter().map(|item| (false, item)).chain(new.into_iter().map(|item| (true, item)))
 }
 
 /// Pairs old items with new ones, by ever weaker signs that they are the same item.
@@ -274,11 +216,7 @@ struct Matching<T> {
 
 impl<T: Copy> Matching<T> {
     fn new(old: Vec<T>, new: Vec<T>) -> Self {
-        Self {
-            old,
-            new,
-            pairs: Vec::new(),
-        }
+        Self { old, new, pairs: Vec::new() }
     }
 
     fn by<K: Hash + Eq>(&mut self, key: impl Fn(&T) -> Option<K>) {

@@ -25,10 +25,8 @@ impl<'a> Pointers<'a> {
         let mut stack = vec![root];
         while let Some(node) = stack.pop() {
             let members = entries(node).map(|(key, child)| (Token::Key(key), child));
-            let items = elements(node)
-                .iter()
-                .enumerate()
-                .map(|(at, child)| (Token::Index(at), child));
+            let items =
+                elements(node).iter().enumerate().map(|(at, child)| (Token::Index(at), child));
             for (token, child) in members.chain(items) {
                 parents.insert(from_ref(child), (node, token));
                 stack.push(child);
@@ -43,23 +41,16 @@ impl<'a> Pointers<'a> {
             tokens.push(token);
             node = parent;
         }
-        tokens
-            .iter()
-            .rev()
-            .fold(String::new(), |above, token| match token {
-                Token::Key(key) => pointer::child(&above, key),
-                Token::Index(index) => format!("{above}/{index}"),
-            })
+        tokens.iter().rev().fold(String::new(), |above, token| match token {
+            Token::Key(key) => pointer::child(&above, key),
+            Token::Index(index) => format!("{above}/{index}"),
+        })
     }
 
     /// The keyword of a site if it is written there, or else the schema that lacks it.
     pub(crate) fn of_site(&self, site: &Site<'a>) -> String {
         let holder = site.holders[0];
-        let tail = if holder.pointer(&site.tail).is_some() {
-            site.tail.as_str()
-        } else {
-            ""
-        };
+        let tail = if holder.pointer(&site.tail).is_some() { site.tail.as_str() } else { "" };
         self.of(holder) + tail
     }
 }

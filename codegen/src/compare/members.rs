@@ -9,15 +9,9 @@ use super::{Difference, Effect, Site};
 impl<'a> Pair<'_, 'a> {
     pub(super) fn compare_children(&mut self) {
         let (old, new) = (self.old, self.new);
-        let discriminated = [old, new]
-            .iter()
-            .all(|side| side.facts.labels.contains_key("discriminator"));
-        for &slot in old
-            .children
-            .keys()
-            .chain(new.children.keys())
-            .collect::<BTreeSet<_>>()
-        {
+        let discriminated =
+            [old, new].iter().all(|side| side.facts.labels.contains_key("discriminator"));
+        for &slot in old.children.keys().chain(new.children.keys()).collect::<BTreeSet<_>>() {
             let said = (old.children.get(&slot), new.children.get(&slot));
             match (slot, said) {
                 (_, (Some(old), Some(new))) => self.descend(old.value, new.value, false),
@@ -25,13 +19,7 @@ impl<'a> Pair<'_, 'a> {
                 (Slot::Tag(tag), _) if discriminated => {
                     let added = said.1.is_some();
                     let text = format!("{} discriminator value {tag:?}", verb(added));
-                    self.differ(
-                        "tag-changed",
-                        text,
-                        Effect::imposed(!added),
-                        &slot.tail(),
-                        said,
-                    );
+                    self.differ("tag-changed", text, Effect::imposed(!added), &slot.tail(), said);
                 }
                 (Slot::Tag(_), _) => {}
                 (_, (Some(child), None) | (None, Some(child))) => {
@@ -47,18 +35,10 @@ impl<'a> Pair<'_, 'a> {
         let slot = Slot::Property(key);
         let said = (self.old.children.get(&slot), self.new.children.get(&slot));
         let added = said.1.is_some();
-        let (with, without) = if added {
-            (self.new, self.old)
-        } else {
-            (self.old, self.new)
-        };
+        let (with, without) = if added { (self.new, self.old) } else { (self.old, self.new) };
         let newly_required =
             with.facts.required.contains_key(key) && !without.facts.required.contains_key(key);
-        let mut effect = if added {
-            Effect::NONE
-        } else {
-            Effect::WITHDRAWS
-        };
+        let mut effect = if added { Effect::NONE } else { Effect::WITHDRAWS };
         if newly_required {
             effect = effect | Effect::imposed(added);
         }
@@ -73,17 +53,9 @@ impl<'a> Pair<'_, 'a> {
             }
             _ => {}
         }
-        let presence = if with.facts.required.contains_key(key) {
-            "required"
-        } else {
-            "optional"
-        };
+        let presence = if with.facts.required.contains_key(key) { "required" } else { "optional" };
         self.record(Difference {
-            kind: if added {
-                "property-added"
-            } else {
-                "property-removed"
-            },
+            kind: if added { "property-added" } else { "property-removed" },
             text: format!("{} {presence} property", verb(added)),
             effect,
             only: declared.only(),
@@ -114,11 +86,7 @@ impl<'a> Pair<'_, 'a> {
             Slot::Keyword(name) | Slot::Property(name) | Slot::Tag(name) => format!("`{name}`"),
         };
         let when = if added { "now" } else { "no longer" };
-        let does = if self.sides.allows_nothing(&child.value) {
-            "refuses"
-        } else {
-            "constrains"
-        };
+        let does = if self.sides.allows_nothing(&child.value) { "refuses" } else { "constrains" };
         self.differ(
             "constraint-changed",
             format!("{when} {does} {subject}"),
@@ -131,17 +99,10 @@ impl<'a> Pair<'_, 'a> {
     fn compare_required(&mut self) {
         let (old, new) = (self.old, self.new);
         let property = |shape: &Shape<'a>, key| {
-            shape
-                .children
-                .get(&Slot::Property(key))
-                .map(|said| said.value)
+            shape.children.get(&Slot::Property(key)).map(|said| said.value)
         };
-        for &key in old
-            .facts
-            .required
-            .keys()
-            .chain(new.facts.required.keys())
-            .collect::<BTreeSet<_>>()
+        for &key in
+            old.facts.required.keys().chain(new.facts.required.keys()).collect::<BTreeSet<_>>()
         {
             let said = (old.facts.required.get(key), new.facts.required.get(key));
             let (was, is) = (property(old, key), property(new, key));

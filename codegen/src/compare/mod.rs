@@ -52,21 +52,13 @@ pub(crate) struct Site<'a> {
 
 impl<'a> Site<'a> {
     fn at(holder: &'a Value, tail: &str) -> Self {
-        Self {
-            holders: vec![holder],
-            tail: tail.to_owned(),
-            present: true,
-        }
+        Self { holders: vec![holder], tail: tail.to_owned(), present: true }
     }
 
     fn of(holder: Option<&'a Value>, candidates: &[&'a Value], tail: &str) -> Self {
         match holder {
             Some(holder) => Self::at(holder, tail),
-            None => Self {
-                holders: candidates.to_vec(),
-                tail: tail.to_owned(),
-                present: false,
-            },
+            None => Self { holders: candidates.to_vec(), tail: tail.to_owned(), present: false },
         }
     }
 }
@@ -87,17 +79,10 @@ impl Effect {
     pub(crate) const NARROWS: Self = Self::new(true, false);
     pub(crate) const WIDENS: Self = Self::new(false, true);
     pub(crate) const BOTH: Self = Self::new(true, true);
-    pub(crate) const WITHDRAWS: Self = Self {
-        withdraws: true,
-        ..Self::NONE
-    };
+    pub(crate) const WITHDRAWS: Self = Self { withdraws: true, ..Self::NONE };
 
     pub(crate) const fn new(narrows: bool, widens: bool) -> Self {
-        Self {
-            narrows,
-            widens,
-            withdraws: false,
-        }
+        Self { narrows, widens, withdraws: false }
     }
 
     /// The effect of a constraint that was just imposed, or else just lifted.
@@ -145,9 +130,7 @@ pub(crate) fn refuse(report: &mut Report) {
         "the schemas are too involved to compare: they combine in more than {MOST_STEPS} ways, \
          or compose more than {MOST_DEPTH} levels deep"
     );
-    report
-        .error("too-complex", message)
-        .help("simplify the `allOf`, `anyOf` and `oneOf` lists");
+    report.error("too-complex", message).help("simplify the `allOf`, `anyOf` and `oneOf` lists");
 }
 
 /// Spells a list for a message, cut short if it is long.

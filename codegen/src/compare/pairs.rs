@@ -40,9 +40,7 @@ impl Link<'_> {
 
     /// The one direction in which the position travels, if it is the same on both sides.
     pub(crate) fn only(&self) -> Option<Flow> {
-        self.old
-            .only()
-            .filter(|&flow| self.new.only() == Some(flow))
+        self.old.only().filter(|&flow| self.new.only() == Some(flow))
     }
 }
 
@@ -78,21 +76,9 @@ pub(super) struct Pair<'c, 'a> {
 
 impl<'a> Comparison<'a> {
     pub(crate) fn new(graph: Graph<'a>) -> Self {
-        let work = if graph.flattener.is_spent() {
-            MOST_STEPS + 1
-        } else {
-            0
-        };
-        let sides = Sides {
-            classes: Classes::of(&graph.shapes),
-            shapes: graph.shapes,
-        };
-        Self {
-            sides,
-            found: Found::default(),
-            steps: Vec::new(),
-            work,
-        }
+        let work = if graph.flattener.is_spent() { MOST_STEPS + 1 } else { 0 };
+        let sides = Sides { classes: Classes::of(&graph.shapes), shapes: graph.shapes };
+        Self { sides, found: Found::default(), steps: Vec::new(), work }
     }
 
     /// Whether a limit cut the comparison short, so that its results must not be used.
@@ -117,14 +103,7 @@ impl<'a> Comparison<'a> {
             self.work += 1 + old.children.len();
             let go_on = !self.is_cut_short();
             let (sides, found) = (&self.sides, &mut self.found);
-            let mut pair = Pair {
-                sides,
-                old,
-                new,
-                ids,
-                found,
-                step: Step::default(),
-            };
+            let mut pair = Pair { sides, old, new, ids, found, step: Step::default() };
             if go_on {
                 pair.compare();
             }
@@ -164,10 +143,8 @@ impl<'a> Sides<'a> {
     pub(super) fn types(&self, shape: &Shape<'_>) -> Types {
         let unions = shape.groups.iter().filter(|group| group.is_union());
         unions.fold(shape.facts.types(), |types, union| {
-            let branches = union
-                .members
-                .iter()
-                .map(|member| self.shapes[member.shape].facts.types());
+            let branches =
+                union.members.iter().map(|member| self.shapes[member.shape].facts.types());
             Types(types.0 & branches.fold(0, |all, types| all | types.0))
         })
     }
@@ -179,26 +156,16 @@ impl<'a> Sides<'a> {
 
 impl<'a> Found<'a> {
     fn add(&mut self, difference: Difference<'a>) -> usize {
-        let sites = [&difference.old, &difference.new].map(|site| {
-            site.present
-                .then(|| (from_ref(site.holders[0]), site.tail.clone()))
-        });
-        let entry = self
-            .differences
-            .entry((difference.text.clone(), difference.effect, sites));
+        let sites = [&difference.old, &difference.new]
+            .map(|site| site.present.then(|| (from_ref(site.holders[0]), site.tail.clone())));
+        let entry = self.differences.entry((difference.text.clone(), difference.effect, sites));
         let id = entry.index();
         entry.or_insert(difference);
         id
     }
 
     fn link(&mut self, sides: &Sides<'a>, old: Use<'a>, new: Use<'a>) -> Link<'a> {
-        let mut link = Link {
-            old,
-            new,
-            inverted: false,
-            differences: Vec::new(),
-            step: None,
-        };
+        let mut link = Link { old, new, inverted: false, differences: Vec::new(), step: None };
         let mut differ = |kind, text: String, effect, tail: &str, by: [Option<&'a Value>; 2]| {
             let (old, new) = (
                 Site::of(by[0], &[old.node, old.site], tail),
@@ -217,31 +184,11 @@ impl<'a> Found<'a> {
         let [was_free, is_free] = [old, new].map(|used| sides.shapes[used.shape].parts.is_empty());
         let same = sides.classes.class(&old) == sides.classes.class(&new);
         if !same && (was_free || is_free) {
-            let text = if is_free {
-                "now allows any value"
-            } else {
-                "no longer allows any value"
-            };
-            differ(
-                "type-changed",
-                text.to_owned(),
-                Effect::imposed(was_free),
-                "",
-                sites,
-            );
+            let text = if is_free { "now allows any value" } else { "no longer allows any value" };
+            differ("type-changed", text.to_owned(), Effect::imposed(was_free), "", sites);
         } else if old.null != new.null {
-            let text = if new.null {
-                "may now be null"
-            } else {
-                "may no longer be null"
-            };
-            differ(
-                "null-changed",
-                text.to_owned(),
-                Effect::imposed(old.null),
-                "/type",
-                sites,
-            );
+            let text = if new.null { "may now be null" } else { "may no longer be null" };
+            differ("null-changed", text.to_owned(), Effect::imposed(old.null), "/type", sites);
         }
         let defaults = (old.default_text(), new.default_text());
         if defaults.0 != defaults.1 {
@@ -303,14 +250,7 @@ impl<'a> Pair<'_, 'a> {
     ) {
         let old = Site::of(said.0.map(|said| said.by), &self.old.parts, tail);
         let new = Site::of(said.1.map(|said| said.by), &self.new.parts, tail);
-        self.record(Difference {
-            kind,
-            text,
-            effect,
-            only: None,
-            old,
-            new,
-        });
+        self.record(Difference { kind, text, effect, only: None, old, new });
     }
 
     pub(super) fn record(&mut self, difference: Difference<'a>) {

@@ -28,11 +28,7 @@ pub(crate) struct Use<'a> {
 impl<'a> Use<'a> {
     /// The same schema as if `node` had it, for a place that implies one and writes none.
     pub(crate) fn written_at(self, node: &'a Value) -> Self {
-        Self {
-            node,
-            site: node,
-            ..self
-        }
+        Self { node, site: node, ..self }
     }
 
     pub(super) fn only(&self) -> Option<Flow> {
@@ -160,9 +156,7 @@ impl Types {
 
     /// Reads the value of a `type` keyword.
     pub(super) fn named(keyword: &Value) -> Self {
-        let named = Self::NAMES
-            .iter()
-            .filter(|(name, _)| names_type(keyword, name));
+        let named = Self::NAMES.iter().filter(|(name, _)| names_type(keyword, name));
         Self(named.fold(0, |all, (_, bits)| all | bits))
     }
 
@@ -222,11 +216,7 @@ impl Bound {
     pub(super) fn is_tighter(&self, other: &Self, keyword: &str) -> bool {
         let order = match (self.number.parse::<i128>(), other.number.parse::<i128>()) {
             (Ok(this), Ok(other)) => Some(this.cmp(&other)),
-            _ => self
-                .number
-                .parse::<f64>()
-                .ok()
-                .partial_cmp(&other.number.parse().ok()),
+            _ => self.number.parse::<f64>().ok().partial_cmp(&other.number.parse().ok()),
         };
         match order {
             Some(Ordering::Greater) => keyword.starts_with("min"),
@@ -236,11 +226,7 @@ impl Bound {
     }
 
     pub(super) fn describe(&self) -> String {
-        format!(
-            "{}{}",
-            self.number,
-            if self.exclusive { " (exclusive)" } else { "" }
-        )
+        format!("{}{}", self.number, if self.exclusive { " (exclusive)" } else { "" })
     }
 }
 
@@ -254,10 +240,7 @@ pub(crate) fn canonical(value: &Value) -> String {
             _ => number.to_string(),
         },
         Value::Array(items) => {
-            format!(
-                "[{}]",
-                items.iter().map(canonical).collect::<Vec<_>>().join(",")
-            )
+            format!("[{}]", items.iter().map(canonical).collect::<Vec<_>>().join(","))
         }
         Value::Object(members) => {
             let entry = |(key, value): (&String, &Value)| {

@@ -9,9 +9,7 @@ use crate::bundle::Bundle;
 use crate::compare::{Flow, Graph, Use, canonical};
 use crate::json::{elements, entries};
 
-const METHODS: [&str; 8] = [
-    "get", "put", "post", "delete", "options", "head", "patch", "trace",
-];
+const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 /// Callbacks may refer back to the path items that hold them; real ones do not nest at all.
 const MOST_CALLBACK_DEPTH: usize = 1;
 
@@ -87,11 +85,7 @@ pub(super) struct Media<'a> {
 
 impl<'a> Api<'a> {
     pub(super) fn read(bundle: &'a Bundle, graph: &mut Graph<'a>) -> Self {
-        let mut reader = Reader {
-            bundle,
-            graph,
-            operations: IndexMap::new(),
-        };
+        let mut reader = Reader { bundle, graph, operations: IndexMap::new() };
         let root = (!bundle.is_openapi()).then(|| reader.graph.add(bundle, &bundle.root));
         if root.is_none() {
             for (path, item) in members(&bundle.root["paths"]) {
@@ -102,33 +96,16 @@ impl<'a> Api<'a> {
             }
         }
         let Reader { operations, .. } = reader;
-        let definitions = bundle
-            .definitions()
-            .into_iter()
-            .filter(|each| !each.pointer.is_empty());
+        let definitions = bundle.definitions().into_iter().filter(|each| !each.pointer.is_empty());
         let nodes: Vec<_> = definitions
             .filter_map(|each| {
-                bundle
-                    .get(&each.pointer)
-                    .map(|node| (each.name, node, graph.reaches(node)))
+                bundle.get(&each.pointer).map(|node| (each.name, node, graph.reaches(node)))
             })
             .collect();
-        let named = |(name, node, is_used)| {
-            (
-                name,
-                Named {
-                    schema: graph.add(bundle, node),
-                    is_used,
-                },
-            )
-        };
+        let named =
+            |(name, node, is_used)| (name, Named { schema: graph.add(bundle, node), is_used });
         let schemas = nodes.into_iter().map(named).collect();
-        Self {
-            servers: &bundle.root["servers"],
-            operations,
-            root,
-            schemas,
-        }
+        Self { servers: &bundle.root["servers"], operations, root, schemas }
     }
 }
 
@@ -162,16 +139,11 @@ impl<'a> Reader<'_, 'a> {
             if self.operations.contains_key(&key) {
                 key.clone_from(&label);
             }
-            let parameters = elements(field("parameters"))
-                .iter()
-                .chain(elements(&node["parameters"]));
-            let mut inputs: Parts<'a> = parameters
-                .map(|each| self.parameter(each, &variables))
-                .collect();
-            inputs.extend(
-                node.get("requestBody")
-                    .and_then(|body| self.body(body, "request body")),
-            );
+            let parameters =
+                elements(field("parameters")).iter().chain(elements(&node["parameters"]));
+            let mut inputs: Parts<'a> =
+                parameters.map(|each| self.parameter(each, &variables)).collect();
+            inputs.extend(node.get("requestBody").and_then(|body| self.body(body, "request body")));
             let operation = Operation {
                 label: label.clone(),
                 node,
@@ -187,10 +159,7 @@ impl<'a> Reader<'_, 'a> {
             let callbacks = entries(&node["callbacks"]).filter(|_| depth < MOST_CALLBACK_DEPTH);
             for (url, item) in callbacks.flat_map(|(_, callback)| members(bundle.resolve(callback)))
             {
-                let prefixes = (
-                    format!("{key} callback {url} "),
-                    format!("{label} callback "),
-                );
+                let prefixes = (format!("{key} callback {url} "), format!("{label} callback "));
                 self.path_item(
                     (&prefixes.0, &prefixes.1),
                     url,
@@ -213,15 +182,7 @@ impl<'a> Reader<'_, 'a> {
             _ if place == "header" => format!("header {}", name.to_lowercase()),
             _ => format!("{place} {name}"),
         };
-        (
-            key,
-            self.value(
-                PartKind::Parameter,
-                format!("{place} parameter `{name}`"),
-                place,
-                node,
-            ),
-        )
+        (key, self.value(PartKind::Parameter, format!("{place} parameter `{name}`"), place, node))
     }
 
     fn value(&mut self, kind: PartKind, label: String, place: &str, node: &'a Value) -> Part<'a> {
@@ -229,11 +190,7 @@ impl<'a> Reader<'_, 'a> {
         let mut style = None;
         if content.is_empty() {
             let media = self.media(node);
-            style = Some(self::style(
-                node,
-                place,
-                self.graph.is_scalar(&media.schema),
-            ));
+            style = Some(self::style(node, place, self.graph.is_scalar(&media.schema)));
             content.insert(String::new(), media);
         }
         Part {
@@ -270,26 +227,16 @@ impl<'a> Reader<'_, 'a> {
         for (name, header) in entries(&resolved["headers"]) {
             let header = self.bundle.resolve(header);
             let (key, part) = dangling(header).unwrap_or_else(|| {
-                let part = self.value(
-                    PartKind::Header,
-                    format!("header `{name}`"),
-                    "header",
-                    header,
-                );
+                let part =
+                    self.value(PartKind::Header, format!("header `{name}`"), "header", header);
                 (String::new(), part)
             });
             outputs.insert(format!("header {} {key}", name.to_lowercase()), part);
         }
         let body = self.body(resolved, "body");
-        outputs.extend(body.map(|(key, part)| {
-            (
-                key,
-                Part {
-                    required: part.kind == PartKind::Body,
-                    ..part
-                },
-            )
-        }));
+        outputs.extend(
+            body.map(|(key, part)| (key, Part { required: part.kind == PartKind::Body, ..part })),
+        );
         (status.replace('x', "X"), Response { node, outputs })
     }
 
@@ -309,8 +256,7 @@ impl<'a> Reader<'_, 'a> {
         let mut encoding = BTreeSet::new();
         for (name, part) in entries(&node["encoding"]) {
             encoding.extend(
-                part.get("contentType")
-                    .map(|media_type| format!("`{name}` as {media_type}")),
+                part.get("contentType").map(|media_type| format!("`{name}` as {media_type}")),
             );
             let style = style(part, "query", false);
             encoding.extend(
@@ -318,20 +264,14 @@ impl<'a> Reader<'_, 'a> {
                     .then(|| format!("`{name}` as {style}")),
             );
         }
-        Media {
-            node,
-            schema,
-            item,
-            encoding,
-        }
+        Media { node, schema, item, encoding }
     }
 
     /// Spells each scheme by what is sent, since its name is not on the wire.
     fn security(&self, requirements: &Value) -> BTreeSet<BTreeSet<String>> {
         let credentials = |(name, scopes): (&str, &Value)| {
-            let scheme = self
-                .bundle
-                .resolve(&self.bundle.root["components"]["securitySchemes"][name]);
+            let scheme =
+                self.bundle.resolve(&self.bundle.root["components"]["securitySchemes"][name]);
             let text = |key: &str| scheme[key].as_str().unwrap_or_default();
             let sent = match text("type") {
                 "http" => text("scheme").to_lowercase(),
@@ -350,20 +290,13 @@ impl<'a> Reader<'_, 'a> {
                 "" => format!("undefined scheme {name}"),
                 other => other.to_owned(),
             };
-            let scopes = elements(scopes)
-                .iter()
-                .map(|scope| format!("scope {}", canonical(scope)));
+            let scopes = elements(scopes).iter().map(|scope| format!("scope {}", canonical(scope)));
             scopes.chain([sent]).collect::<Vec<_>>()
         };
-        let alternatives = elements(requirements)
-            .iter()
-            .map(|each| entries(each).flat_map(credentials).collect());
+        let alternatives =
+            elements(requirements).iter().map(|each| entries(each).flat_map(credentials).collect());
         let alternatives: BTreeSet<_> = alternatives.collect();
-        if alternatives.is_empty() {
-            BTreeSet::from([BTreeSet::new()])
-        } else {
-            alternatives
-        }
+        if alternatives.is_empty() { BTreeSet::from([BTreeSet::new()]) } else { alternatives }
     }
 }
 
@@ -375,44 +308,25 @@ fn members(node: &Value) -> impl Iterator<Item = (&str, &Value)> {
 fn dangling(node: &Value) -> Option<(String, Part<'_>)> {
     let label = format!("dangling $ref {}", node.get("$ref")?);
     let (kind, content) = (PartKind::Dangling, IndexMap::new());
-    Some((
-        label.clone(),
-        Part {
-            kind,
-            label,
-            node,
-            required: false,
-            style: None,
-            content,
-        },
-    ))
+    Some((label.clone(), Part { kind, label, node, required: false, style: None, content }))
 }
 
 /// The path with its variables emptied, and their names.
 fn split_path(path: &str) -> (String, Vec<&str>) {
     let pieces: Vec<_> = path.split(['{', '}']).collect();
     let literals: Vec<_> = pieces.iter().copied().step_by(2).collect();
-    (
-        literals.join("{}"),
-        pieces.into_iter().skip(1).step_by(2).collect(),
-    )
+    (literals.join("{}"), pieces.into_iter().skip(1).step_by(2).collect())
 }
 
 /// How a value is written, with the defaults filled in. `explode` does nothing to a scalar.
 fn style(node: &Value, place: &str, is_scalar: bool) -> String {
-    let style = node["style"]
-        .as_str()
-        .unwrap_or(if matches!(place, "query" | "cookie") {
-            "form"
-        } else {
-            "simple"
-        });
+    let style = node["style"].as_str().unwrap_or(if matches!(place, "query" | "cookie") {
+        "form"
+    } else {
+        "simple"
+    });
     let exploded = node["explode"].as_bool().unwrap_or(style == "form") && !is_scalar;
     let explode = if exploded { " exploded" } else { "" };
-    let reserved = if node["allowReserved"] == true {
-        " unescaped"
-    } else {
-        ""
-    };
+    let reserved = if node["allowReserved"] == true { " unescaped" } else { "" };
     format!("{style}{explode}{reserved}")
 }

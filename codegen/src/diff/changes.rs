@@ -22,42 +22,23 @@ pub(super) struct Scope {
 
 impl Scope {
     pub(super) fn document() -> Self {
-        Self {
-            operation: None,
-            part: String::new(),
-            request: Flow::ToServer,
-            flow: Flow::ToServer,
-        }
+        Self { operation: None, part: String::new(), request: Flow::ToServer, flow: Flow::ToServer }
     }
 
     pub(super) fn operation(label: &str, request: Flow) -> Self {
-        Self {
-            operation: Some(label.to_owned()),
-            part: String::new(),
-            request,
-            flow: request,
-        }
+        Self { operation: Some(label.to_owned()), part: String::new(), request, flow: request }
     }
 
     pub(super) fn within(&self, part: &str) -> Self {
-        Self {
-            part: format!("{} {part}", self.part).trim().to_owned(),
-            ..self.clone()
-        }
+        Self { part: format!("{} {part}", self.part).trim().to_owned(), ..self.clone() }
     }
 
     pub(super) fn reversed(&self) -> Self {
-        Self {
-            flow: self.flow.reversed(),
-            ..self.clone()
-        }
+        Self { flow: self.flow.reversed(), ..self.clone() }
     }
 
     pub(super) fn as_request(&self) -> Self {
-        Self {
-            flow: self.request,
-            ..self.clone()
-        }
+        Self { flow: self.request, ..self.clone() }
     }
 }
 
@@ -80,22 +61,10 @@ struct Document<'a> {
 impl<'a> Changes<'a> {
     pub(super) fn new(bundles: [&'a Bundle; 2], comparison: Comparison<'a>) -> Self {
         let documents = bundles.map(|bundle| {
-            let names = bundle
-                .definitions()
-                .into_iter()
-                .map(|each| (each.pointer, each.name));
-            Document {
-                bundle,
-                pointers: OnceCell::new(),
-                names: names.collect(),
-            }
+            let names = bundle.definitions().into_iter().map(|each| (each.pointer, each.name));
+            Document { bundle, pointers: OnceCell::new(), names: names.collect() }
         });
-        Self {
-            documents,
-            comparison,
-            changes: Vec::new(),
-            listed: HashMap::new(),
-        }
+        Self { documents, comparison, changes: Vec::new(), listed: HashMap::new() }
     }
 
     pub(super) fn class(&self, schema: &Use<'a>) -> usize {
@@ -117,10 +86,7 @@ impl<'a> Changes<'a> {
         });
         self.changes.push(Change {
             kind,
-            subject: scope
-                .operation
-                .clone()
-                .unwrap_or_else(|| "document".to_owned()),
+            subject: scope.operation.clone().unwrap_or_else(|| "document".to_owned()),
             part: scope.part.clone(),
             message,
             breaks: broken(effect, Some(scope.flow)).collect(),
@@ -131,26 +97,12 @@ impl<'a> Changes<'a> {
     }
 
     pub(super) fn schema_came_or_went(&mut self, name: &str, node: &'a Value, added: bool) {
-        let kind = if added {
-            "schema-added"
-        } else {
-            "schema-removed"
-        };
+        let kind = if added { "schema-added" } else { "schema-removed" };
         let nodes = [(!added).then_some(node), added.then_some(node)];
-        self.add(
-            &Scope::document(),
-            kind,
-            format!("{} schema", verb(added)),
-            Effect::NONE,
-            nodes,
-        );
+        self.add(&Scope::document(), kind, format!("{} schema", verb(added)), Effect::NONE, nodes);
         if let Some(change) = self.changes.last_mut() {
             change.subject = format!("schema {name}");
-            change.breaks.extend(if added {
-                &[][..]
-            } else {
-                &[Party::Writers, Party::Readers]
-            });
+            change.breaks.extend(if added { &[][..] } else { &[Party::Writers, Party::Readers] });
         }
     }
 
@@ -189,10 +141,7 @@ impl<'a> Changes<'a> {
     pub(super) fn finish(self) -> Option<Vec<Change>> {
         let mut subjects: IndexMap<String, Vec<Change>> = IndexMap::new();
         for change in self.changes {
-            subjects
-                .entry(change.subject.clone())
-                .or_default()
-                .push(change);
+            subjects.entry(change.subject.clone()).or_default().push(change);
         }
         subjects
             .sort_by_cached_key(|subject, _| subject.strip_prefix("schema ").map(str::to_owned));
@@ -214,9 +163,7 @@ impl<'a> Changes<'a> {
             let side = usize::from(difference.new.present);
             let (subject, part) = self.documents[side].describe(&pointers[side], scope);
             let [old, new] = [0, 1].map(|side| {
-                sites[side]
-                    .present
-                    .then(|| self.documents[side].locate(&pointers[side]))
+                sites[side].present.then(|| self.documents[side].locate(&pointers[side]))
             });
             let (kind, message) = (difference.kind, difference.text.clone());
             let (breaks, operations) = (BTreeSet::new(), Vec::new());
@@ -237,16 +184,12 @@ impl<'a> Changes<'a> {
 
 impl<'a> Document<'a> {
     fn pointers(&self) -> &Pointers<'a> {
-        self.pointers
-            .get_or_init(|| Pointers::new(&self.bundle.root))
+        self.pointers.get_or_init(|| Pointers::new(&self.bundle.root))
     }
 
     fn locate(&self, pointer: &str) -> Location {
         let place = self.bundle.place(pointer);
-        Location {
-            file: place.file,
-            pointer: place.pointer,
-        }
+        Location { file: place.file, pointer: place.pointer }
     }
 
     /// The subject and the part for a pointer into a schema.
@@ -292,12 +235,6 @@ fn broken(effect: Effect, flow: Option<Flow>) -> impl Iterator<Item = Party> {
         Some(Flow::ToClient) => (Party::Servers, Party::Clients, Party::Clients),
         None => (Party::Writers, Party::Readers, Party::Readers),
     };
-    let parties = [
-        (effect.narrows, sender),
-        (effect.widens, receiver),
-        (effect.withdraws, caller),
-    ];
-    parties
-        .into_iter()
-        .filter_map(|(is_broken, party)| is_broken.then_some(party))
+    let parties = [(effect.narrows, sender), (effect.widens, receiver), (effect.withdraws, caller)];
+    parties.into_iter().filter_map(|(is_broken, party)| is_broken.then_some(party))
 }

@@ -87,30 +87,15 @@ fn displayed<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, 
 /// Every reason why either cannot be read, or why the two cannot be compared.
 pub fn diff(old: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<Diff, Report> {
     let mut report = Report::default();
-    let options = BundleOptions {
-        dangling: Dangling::Warn,
-        ..BundleOptions::default()
-    };
+    let options = BundleOptions { dangling: Dangling::Warn, ..BundleOptions::default() };
     let mut read = |path: &Path| {
-        Bundle::build(
-            Document::read(path, &mut report)?,
-            None,
-            &options,
-            &mut report,
-        )
+        Bundle::build(Document::read(path, &mut report)?, None, &options, &mut report)
     };
     let changes = match (read(old.as_ref()), read(new.as_ref())) {
         (Some(old), Some(new)) if !report.has_errors() => compare([&old, &new], &mut report),
         _ => Vec::new(),
     };
-    if report.has_errors() {
-        Err(report)
-    } else {
-        Ok(Diff {
-            changes,
-            warnings: report,
-        })
-    }
+    if report.has_errors() { Err(report) } else { Ok(Diff { changes, warnings: report }) }
 }
 
 fn compare(bundles: [&Bundle; 2], report: &mut Report) -> Vec<Change> {
@@ -143,24 +128,15 @@ fn compare(bundles: [&Bundle; 2], report: &mut Report) -> Vec<Change> {
 /// that is still there under another name has not gone.
 fn compare_unused<'a>(old: &Api<'a>, new: &Api<'a>, changes: &mut Changes<'a>) {
     for (name, was) in &old.schemas {
-        if let Some(is) = new
-            .schemas
-            .get(name)
-            .filter(|is| !(was.is_used && is.is_used))
-        {
+        if let Some(is) = new.schemas.get(name).filter(|is| !(was.is_used && is.is_used)) {
             changes.undirected(was.schema, is.schema);
         }
     }
     for (added, these, those) in [(false, old, new), (true, new, old)] {
-        let classes: HashSet<_> = those
-            .schemas
-            .values()
-            .map(|named| changes.class(&named.schema))
-            .collect();
-        for (name, named) in these
-            .schemas
-            .iter()
-            .filter(|(name, _)| !those.schemas.contains_key(*name))
+        let classes: HashSet<_> =
+            those.schemas.values().map(|named| changes.class(&named.schema)).collect();
+        for (name, named) in
+            these.schemas.iter().filter(|(name, _)| !those.schemas.contains_key(*name))
         {
             if !named.is_used && !classes.contains(&changes.class(&named.schema)) {
                 changes.schema_came_or_went(name, named.schema.node, added);

@@ -24,11 +24,7 @@ pub(super) fn compare<'a>(old: &Api<'a>, new: &Api<'a>, changes: &mut Changes<'a
                     (Some(_), Flow::ToClient) => Effect::NONE,
                     (None, _) => Effect::WITHDRAWS,
                 };
-                let kind = if new.is_some() {
-                    "operation-added"
-                } else {
-                    "operation-removed"
-                };
+                let kind = if new.is_some() { "operation-added" } else { "operation-removed" };
                 changes.add(
                     &scope,
                     kind,
@@ -49,28 +45,14 @@ fn compare_operation<'a>(
 ) {
     compare_servers(scope, old.servers, new.servers, changes);
     let admits = |these: &Operation<'_>, those: &Operation<'_>| {
-        those
-            .security
-            .iter()
-            .all(|held| these.security.iter().any(|needed| needed.is_subset(held)))
+        those.security.iter().all(|held| these.security.iter().any(|needed| needed.is_subset(held)))
     };
     if old.security != new.security {
         let [was, is] = [old, new].map(|operation| {
             let spell = |needed: &BTreeSet<_>| {
-                if needed.is_empty() {
-                    "none".to_owned()
-                } else {
-                    list(needed)
-                }
+                if needed.is_empty() { "none".to_owned() } else { list(needed) }
             };
-            Some(
-                operation
-                    .security
-                    .iter()
-                    .map(spell)
-                    .collect::<Vec<_>>()
-                    .join(" or "),
-            )
+            Some(operation.security.iter().map(spell).collect::<Vec<_>>().join(" or "))
         });
         let effect = Effect::new(!admits(new, old), !admits(old, new));
         changes.add(
@@ -85,10 +67,7 @@ fn compare_operation<'a>(
     for pair in paired(&old.responses, &new.responses) {
         let scope = scope.reversed().within(&format!("response {}", pair.key));
         // A status that one side does not list may fall under its range or its default.
-        let (was, is) = (
-            covering(&old.responses, pair.key),
-            covering(&new.responses, pair.key),
-        );
+        let (was, is) = (covering(&old.responses, pair.key), covering(&new.responses, pair.key));
         if pair.old.is_none() || pair.new.is_none() {
             let added = pair.new.is_some();
             // Any client must cope with a failure that it has not been told of.
@@ -96,16 +75,9 @@ fn compare_operation<'a>(
             let in_range = [&old.responses, &new.responses]
                 .iter()
                 .all(|side| side.contains_key(&range(pair.key)));
-            let effect = if is_success && !in_range {
-                Effect::imposed(!added)
-            } else {
-                Effect::NONE
-            };
-            let kind = if added {
-                "response-added"
-            } else {
-                "response-removed"
-            };
+            let effect =
+                if is_success && !in_range { Effect::imposed(!added) } else { Effect::NONE };
+            let kind = if added { "response-added" } else { "response-removed" };
             changes.add(
                 &scope,
                 kind,
@@ -131,18 +103,13 @@ fn covering<'r, 'a>(
     responses: &'r IndexMap<String, Response<'a>>,
     status: &str,
 ) -> Option<&'r Response<'a>> {
-    [status, &range(status), "default"]
-        .iter()
-        .find_map(|key| responses.get(*key))
+    [status, &range(status), "default"].iter().find_map(|key| responses.get(*key))
 }
 
 fn compare_servers<'a>(scope: &Scope, old: &'a Value, new: &'a Value, changes: &mut Changes<'a>) {
     let [old, new] = [old, new].map(|servers| -> IndexMap<_, _> {
         let url = |server: &'a Value| {
-            Some((
-                server["url"].as_str()?.trim_end_matches('/').to_owned(),
-                server,
-            ))
+            Some((server["url"].as_str()?.trim_end_matches('/').to_owned(), server))
         };
         elements(servers).iter().filter_map(url).collect()
     });
@@ -178,34 +145,20 @@ fn compare_parts<'a>(scope: &Scope, old: &Parts<'a>, new: &Parts<'a>, changes: &
             PartKind::Body => ["body-added", "body-removed"],
             PartKind::Dangling => ["reference-added", "reference-removed"],
         };
-        let mut effect = if added {
-            Effect::NONE
-        } else {
-            Effect::WITHDRAWS
-        };
+        let mut effect = if added { Effect::NONE } else { Effect::WITHDRAWS };
         let mut text = verb(added).to_owned();
         if part.required {
             effect = effect | Effect::imposed(added);
             text += if added { ", required" } else { "" };
         }
-        changes.add(
-            &scope,
-            if added { if_added } else { if_removed },
-            text,
-            effect,
-            nodes,
-        );
+        changes.add(&scope, if added { if_added } else { if_removed }, text, effect, nodes);
     }
 }
 
 fn compare_part<'a>(scope: &Scope, old: &Part<'a>, new: &Part<'a>, changes: &mut Changes<'a>) {
     let nodes = [Some(old.node), Some(new.node)];
     if old.required != new.required {
-        let text = if new.required {
-            "is now required"
-        } else {
-            "is no longer required"
-        };
+        let text = if new.required { "is now required" } else { "is no longer required" };
         changes.add(
             scope,
             "required-changed",
@@ -228,24 +181,11 @@ fn compare_part<'a>(scope: &Scope, old: &Part<'a>, new: &Part<'a>, changes: &mut
         if !pair.key.is_empty() && (pair.old.is_none() || pair.new.is_none()) {
             let added = pair.new.is_some();
             // The caller picks the media type in both directions, by `Content-Type` or `Accept`.
-            let effect = if was.is_some() && is.is_some() {
-                Effect::NONE
-            } else {
-                Effect::imposed(!added)
-            };
-            let kind = if added {
-                "media-type-added"
-            } else {
-                "media-type-removed"
-            };
+            let effect =
+                if was.is_some() && is.is_some() { Effect::NONE } else { Effect::imposed(!added) };
+            let kind = if added { "media-type-added" } else { "media-type-removed" };
             let text = format!("{} media type {}", verb(added), pair.key);
-            changes.add(
-                &scope.as_request(),
-                kind,
-                text,
-                effect,
-                pair.map(|media| media.node),
-            );
+            changes.add(&scope.as_request(), kind, text, effect, pair.map(|media| media.node));
         }
         let Some((was, is)) = was.zip(is) else {
             continue;
@@ -275,9 +215,7 @@ fn compare_part<'a>(scope: &Scope, old: &Part<'a>, new: &Part<'a>, changes: &mut
 fn accepting<'p, 'a>(part: &'p Part<'a>, media_type: &str) -> Option<&'p Media<'a>> {
     let essence = media_type.split(';').next()?;
     let family = format!("{}/*", essence.split('/').next()?);
-    [media_type, essence, &family, "*/*"]
-        .iter()
-        .find_map(|key| part.content.get(*key))
+    [media_type, essence, &family, "*/*"].iter().find_map(|key| part.content.get(*key))
 }
 
 /// What one key names on each side. At least one side has it.

@@ -29,9 +29,8 @@ impl Display for Diff {
             if !section.is_empty() {
                 writeln!(page, "{title}")?;
                 // New operations are often many, and must not bury changes to those in use.
-                let (added, others): (Vec<&Change>, Vec<_>) = section
-                    .iter()
-                    .partition(|change| change.kind == "operation-added");
+                let (added, others): (Vec<&Change>, Vec<_>) =
+                    section.iter().partition(|change| change.kind == "operation-added");
                 for changes in others.chunk_by(|one, next| one.subject == next.subject) {
                     write_subject(page, changes)?;
                 }
@@ -52,12 +51,7 @@ impl Display for Diff {
                 count => counts.push(format!("{}: {count}.", title)),
             }
         }
-        writeln!(
-            page,
-            "Changes: {}. {}",
-            self.changes.len(),
-            counts.join(" ")
-        )
+        writeln!(page, "Changes: {}. {}", self.changes.len(), counts.join(" "))
     }
 }
 
@@ -75,10 +69,8 @@ impl Display for Party {
 fn write_subject(page: &mut Formatter<'_>, changes: &[&Change]) -> fmt::Result {
     let subject = &changes[0].subject;
     let operations = changes.iter().flat_map(|change| &change.operations);
-    let others: indexmap::IndexSet<_> = operations
-        .filter(|operation| *operation != subject)
-        .map(String::as_str)
-        .collect();
+    let others: indexmap::IndexSet<_> =
+        operations.filter(|operation| *operation != subject).map(String::as_str).collect();
     let shown: Vec<_> = others.iter().copied().take(OPERATIONS_SHOWN).collect();
     let reach = match others.len() - shown.len() {
         _ if shown.is_empty() => String::new(),
@@ -93,33 +85,20 @@ fn write_subject(page: &mut Formatter<'_>, changes: &[&Change]) -> fmt::Result {
         return writeln!(page, "  {heading}: {}", line(change));
     }
     writeln!(page, "  {heading}")?;
-    changes
-        .iter()
-        .try_for_each(|change| writeln!(page, "    {}", line(change)))
+    changes.iter().try_for_each(|change| writeln!(page, "    {}", line(change)))
 }
 
 fn line(change: &Change) -> String {
     let separator = if change.part.is_empty() { "" } else { ": " };
-    let also: String = change
-        .breaks
-        .iter()
-        .skip(1)
-        .map(|party| format!(" (also breaks {party})"))
-        .collect();
-    printable(&format!(
-        "{}{separator}{}{also}",
-        change.part, change.message
-    ))
+    let also: String =
+        change.breaks.iter().skip(1).map(|party| format!(" (also breaks {party})")).collect();
+    printable(&format!("{}{separator}{}{also}", change.part, change.message))
 }
 
 /// Keeps a document's text from adding lines or steering the terminal.
 fn printable(text: &str) -> String {
     let spell = |c: char| {
-        if c.is_control() {
-            c.escape_default().to_string()
-        } else {
-            c.to_string()
-        }
+        if c.is_control() { c.escape_default().to_string() } else { c.to_string() }
     };
     text.chars().map(spell).collect()
 }

@@ -14,10 +14,7 @@ pub(crate) fn docs(markdown: &str) -> TokenStream {
 }
 
 pub(super) fn lines(markdown: &str) -> Vec<String> {
-    rendered(markdown)
-        .lines()
-        .map(|line| format!(" {line}"))
-        .collect()
+    rendered(markdown).lines().map(|line| format!(" {line}")).collect()
 }
 
 /// Controls, and the marks that change the direction of text, which rustc refuses.
@@ -28,10 +25,7 @@ pub(crate) fn is_unprintable(each: char) -> bool {
 fn rendered(markdown: &str) -> String {
     let is_plain = |each: char| {
         each.is_alphanumeric()
-            || matches!(
-                each,
-                ' ' | '.' | ',' | '\'' | '-' | '(' | ')' | ';' | '"' | '/' | '_'
-            )
+            || matches!(each, ' ' | '.' | ',' | '\'' | '-' | '(' | ')' | ';' | '"' | '/' | '_')
     };
     if markdown.starts_with(char::is_alphabetic) && markdown.chars().all(is_plain) {
         return markdown.to_owned();
@@ -90,10 +84,8 @@ impl Page {
                 (self.breaks, self.indent) = (if self.lists.is_empty() { 2 } else { 1 }, 0);
             }
             Event::Start(Tag::Item) => {
-                let number = self
-                    .lists
-                    .last_mut()
-                    .and_then(|next| next.replace(next.as_ref()? + 1));
+                let number =
+                    self.lists.last_mut().and_then(|next| next.replace(next.as_ref()? + 1));
                 let mark = number
                     .filter(|number| *number < 10)
                     .map_or_else(|| "- ".to_owned(), |number| format!("{number}. "));
@@ -106,11 +98,7 @@ impl Page {
                     && !dest_url.contains([' ', '<', '>', '\\', '\n'])
                     && self.links.is_empty();
                 self.put(if is_kept { "[" } else { "" });
-                self.links.push(if is_kept {
-                    format!("](<{dest_url}>)")
-                } else {
-                    String::new()
-                });
+                self.links.push(if is_kept { format!("](<{dest_url}>)") } else { String::new() });
             }
             Event::End(TagEnd::Link | TagEnd::Image) => {
                 let close = self.links.pop().unwrap_or_default();
@@ -149,11 +137,7 @@ impl Page {
                 .next()
                 .unwrap_or_default()
                 .trim_end_matches(['.', ',', ')', ';', ':', '\'']);
-            let link = if url.contains("://") {
-                format!("<{url}>")
-            } else {
-                escaped(url)
-            };
+            let link = if url.contains("://") { format!("<{url}>") } else { escaped(url) };
             self.put(&format!(
                 "{}{link}{}",
                 escaped(before),
@@ -169,8 +153,7 @@ impl Page {
         let breaks = std::mem::take(&mut self.breaks);
         if breaks > 0 && !self.text.is_empty() {
             self.text.truncate(self.text.trim_end().len());
-            self.text
-                .extend(["\n".repeat(breaks), " ".repeat(self.indent)]);
+            self.text.extend(["\n".repeat(breaks), " ".repeat(self.indent)]);
         }
         self.text.push_str(text);
         self.is_item_empty = false;
@@ -193,9 +176,5 @@ fn escaped(text: &str) -> String {
 
 /// More backticks than `code` has in a row.
 fn fence(code: &str, least: usize) -> String {
-    "`".repeat(
-        code.split(|each| each != '`')
-            .map(|run| run.len() + 1)
-            .fold(least, usize::max),
-    )
+    "`".repeat(code.split(|each| each != '`').map(|run| run.len() + 1).fold(least, usize::max))
 }

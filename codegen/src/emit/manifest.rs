@@ -26,11 +26,7 @@ impl Manifest {
 
     /// Adds the crate of a type that the user chose, if it is a common one.
     pub(crate) fn depend_on(&mut self, path: &str) {
-        let name = path
-            .trim_start_matches("::")
-            .split("::")
-            .next()
-            .unwrap_or_default();
+        let name = path.trim_start_matches("::").split("::").next().unwrap_or_default();
         let version = match name {
             "jiff" | "uuid" | "rust_decimal" => "1",
             "chrono" => "0.4",
@@ -41,10 +37,7 @@ impl Manifest {
             name.to_owned(),
             Value::Table(toml! { version = version features = ["serde"] }),
         )]);
-        self.merge(&Table::from_iter([(
-            "dependencies".to_owned(),
-            dependency.into(),
-        )]));
+        self.merge(&Table::from_iter([("dependencies".to_owned(), dependency.into())]));
     }
 
     /// Adds to each section. A key of a section replaces the one that is there.
@@ -65,28 +58,16 @@ impl Manifest {
             let mut keys: Vec<_> = section.as_table().into_iter().flatten().collect();
             keys.sort_by_key(|(key, _)| (*key != "name", *key));
             let is_bare = |key: &str| {
-                key.chars()
-                    .all(|each| each.is_ascii_alphanumeric() || matches!(each, '-' | '_'))
+                key.chars().all(|each| each.is_ascii_alphanumeric() || matches!(each, '-' | '_'))
             };
             let line = |(key, value): (&String, &Value)| {
                 format!(
                     "{} = {value}\n",
-                    if is_bare(key) {
-                        key.clone()
-                    } else {
-                        Value::from(key.as_str()).to_string()
-                    }
+                    if is_bare(key) { key.clone() } else { Value::from(key.as_str()).to_string() }
                 )
             };
-            format!(
-                "[{name}]\n{}",
-                keys.into_iter().map(line).collect::<String>()
-            )
+            format!("[{name}]\n{}", keys.into_iter().map(line).collect::<String>())
         };
-        sections
-            .into_iter()
-            .map(section)
-            .collect::<Vec<_>>()
-            .join("\n")
+        sections.into_iter().map(section).collect::<Vec<_>>().join("\n")
     }
 }

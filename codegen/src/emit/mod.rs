@@ -30,11 +30,7 @@ pub(crate) fn module(
 ) -> Vec<(String, String)> {
     let (embedded, statics) = (plan.embedded(), shapes::Statics::new(plan));
     let mut sources = vec![roots::root(plan, root, sides)];
-    sources.extend(
-        operations
-            .into_iter()
-            .flat_map(|api| http::sources(plan, api, sides)),
-    );
+    sources.extend(operations.into_iter().flat_map(|api| http::sources(plan, api, sides)));
     sources.extend(types::sources(plan));
     sources.extend(wire::sources(plan, &statics));
     sources.extend(statics.sources());

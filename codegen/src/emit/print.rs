@@ -21,10 +21,7 @@ impl<'p> Source<'p> {
         path: impl Into<String>,
         tokens: impl Fn() -> TokenStream + Sync + 'p,
     ) -> Self {
-        Self {
-            path: path.into(),
-            tokens: Box::new(tokens),
-        }
+        Self { path: path.into(), tokens: Box::new(tokens) }
     }
 }
 
@@ -33,8 +30,7 @@ pub(super) fn all(sources: &[Source<'_>]) -> Vec<(String, String)> {
     let next = AtomicUsize::new(0);
     let work = || {
         let mine = std::iter::from_fn(|| sources.get(next.fetch_add(1, Ordering::Relaxed)));
-        mine.map(|source| (source.path.clone(), text((source.tokens)())))
-            .collect::<Vec<_>>()
+        mine.map(|source| (source.path.clone(), text((source.tokens)()))).collect::<Vec<_>>()
     };
     thread::scope(|scope| {
         let others = thread::available_parallelism()
@@ -42,19 +38,12 @@ pub(super) fn all(sources: &[Source<'_>]) -> Vec<(String, String)> {
             .min(sources.len())
             .saturating_sub(1);
         let spawn = |_| {
-            thread::Builder::new()
-                .stack_size(limits::STACK_BYTES)
-                .spawn_scoped(scope, work)
-                .ok()
+            thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work).ok()
         };
         let workers: Vec<_> = (0..others).filter_map(spawn).collect();
         let mut files = work();
         for worker in workers {
-            files.extend(
-                worker
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            );
+            files.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
         files
     })
@@ -64,10 +53,7 @@ pub(super) fn all(sources: &[Source<'_>]) -> Vec<(String, String)> {
 pub(super) fn text(tokens: TokenStream) -> String {
     let mut file: syn::File = syn::parse2(tokens).expect("the emitter writes Rust");
     // prettyplease would run a macro's entries together, so calls come last and are printed here.
-    let calls: Vec<_> = file
-        .items
-        .extract_if(.., |item| matches!(item, Item::Macro(_)))
-        .collect();
+    let calls: Vec<_> = file.items.extract_if(.., |item| matches!(item, Item::Macro(_))).collect();
     let mut text = spaced(&prettyplease::unparse(&file));
     for call in calls {
         let Item::Macro(ItemMacro { mac, .. }) = call else {
@@ -86,9 +72,7 @@ pub(super) fn text(tokens: TokenStream) -> String {
 fn spaced(printed: &str) -> String {
     let mut text = String::with_capacity(printed.len() + printed.len() / 32);
     let is_listing = |line: &str| {
-        ["use ", "pub use ", "mod ", "pub(super) mod "]
-            .iter()
-            .any(|start| line.starts_with(start))
+        ["use ", "pub use ", "mod ", "pub(super) mod "].iter().any(|start| line.starts_with(start))
     };
     let is_preamble = |line: &str| line.starts_with("//!") || line.starts_with("#![");
     let mut last = "";

@@ -21,55 +21,47 @@ pub(crate) enum Root {
 }
 
 pub(super) fn root<'p>(plan: &'p Plan<'p>, root: Root, sides: Sides) -> Source<'p> {
-    Source::new(
-        if root == Root::Crate {
-            "lib.rs"
-        } else {
-            "mod.rs"
-        },
-        move || {
-            let title = plan.bundle.root["info"]["title"]
-                .as_str()
-                .or(plan.bundle.root["title"].as_str());
-            let head = match root {
-                Root::Crate => crate_head(&title.map_or_else(
-                    || "Wire types.".to_owned(),
-                    |title| format!("Wire types of {title}."),
-                )),
-                // `include!` takes no inner attribute.
-                Root::Module => quote! { #[rustfmt::skip] pub mod support; },
-                Root::Member => quote! { #[rustfmt::skip] use super::support; },
-            };
-            let helpers = ["Extra", "Field", "Map", "Number"]
-                .into_iter()
-                .filter(|name| !plan.has_type(name))
-                .map(ident);
-            let ends = sides.modules(root);
-            quote! {
-                #head
-                #ends
-                #[rustfmt::skip]
-                #[allow(deprecated, unexpected_cfgs, unused_imports)]
-                mod schemas;
-                #[rustfmt::skip]
-                #[allow(unused_imports)]
-                mod shapes;
-                #[rustfmt::skip]
-                #[allow(dead_code, deprecated, missing_docs, unused_imports)]
-                #[allow(clippy::clone_on_copy, clippy::derivable_impls, clippy::disallowed_names, clippy::unnecessary_lazy_evaluations)]
-                #[allow(clippy::doc_lazy_continuation, clippy::doc_overindented_list_items, clippy::enum_variant_names)]
-                #[allow(clippy::large_enum_variant, clippy::too_many_arguments, clippy::type_complexity)]
-                #[allow(clippy::just_underscores_and_digits, clippy::upper_case_acronyms, clippy::wrong_self_convention)]
-                mod types;
-                #[rustfmt::skip]
-                #[allow(dead_code, deprecated, unused_imports)]
-                mod wire;
-                #[rustfmt::skip]
-                #[allow(unused_imports)]
-                pub use self::{support::{#(#helpers),*}, types::*};
-            }
-        },
-    )
+    Source::new(if root == Root::Crate { "lib.rs" } else { "mod.rs" }, move || {
+        let title =
+            plan.bundle.root["info"]["title"].as_str().or(plan.bundle.root["title"].as_str());
+        let head = match root {
+            Root::Crate => crate_head(&title.map_or_else(
+                || "Wire types.".to_owned(),
+                |title| format!("Wire types of {title}."),
+            )),
+            // `include!` takes no inner attribute.
+            Root::Module => quote! { #[rustfmt::skip] pub mod support; },
+            Root::Member => quote! { #[rustfmt::skip] use super::support; },
+        };
+        let helpers = ["Extra", "Field", "Map", "Number"]
+            .into_iter()
+            .filter(|name| !plan.has_type(name))
+            .map(ident);
+        let ends = sides.modules(root);
+        quote! {
+            #head
+            #ends
+            #[rustfmt::skip]
+            #[allow(deprecated, unexpected_cfgs, unused_imports)]
+            mod schemas;
+            #[rustfmt::skip]
+            #[allow(unused_imports)]
+            mod shapes;
+            #[rustfmt::skip]
+            #[allow(dead_code, deprecated, missing_docs, unused_imports)]
+            #[allow(clippy::clone_on_copy, clippy::derivable_impls, clippy::disallowed_names, clippy::unnecessary_lazy_evaluations)]
+            #[allow(clippy::doc_lazy_continuation, clippy::doc_overindented_list_items, clippy::enum_variant_names)]
+            #[allow(clippy::large_enum_variant, clippy::too_many_arguments, clippy::type_complexity)]
+            #[allow(clippy::just_underscores_and_digits, clippy::upper_case_acronyms, clippy::wrong_self_convention)]
+            mod types;
+            #[rustfmt::skip]
+            #[allow(dead_code, deprecated, unused_imports)]
+            mod wire;
+            #[rustfmt::skip]
+            #[allow(unused_imports)]
+            pub use self::{support::{#(#helpers),*}, types::*};
+        }
+    })
 }
 
 /// The text of `lib.rs` for a crate of several modules, each with its name and its summary.

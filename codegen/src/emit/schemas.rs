@@ -8,14 +8,8 @@ use crate::names::ident;
 use crate::plan::{Embedded, partition};
 
 pub(super) fn sources(embedded: &[Embedded]) -> Vec<Source<'_>> {
-    let mut files = partition(
-        embedded
-            .iter()
-            .map(|schema| (schema.name.as_str(), 6, schema)),
-    );
-    files
-        .values_mut()
-        .for_each(|schemas| schemas.sort_unstable_by_key(|schema| &schema.name));
+    let mut files = partition(embedded.iter().map(|schema| (schema.name.as_str(), 6, schema)));
+    files.values_mut().for_each(|schemas| schemas.sort_unstable_by_key(|schema| &schema.name));
     let stems: Vec<_> = files.keys().cloned().collect();
     let root = Source::new("schemas/mod.rs", move || {
         let modules: Vec<_> = stems.iter().map(|stem| ident(stem)).collect();
@@ -29,14 +23,10 @@ pub(super) fn sources(embedded: &[Embedded]) -> Vec<Source<'_>> {
     });
     let files = files.into_iter().map(|(stem, schemas)| {
         Source::new(format!("schemas/{stem}.rs"), move || {
-            let entries = schemas.iter().map(
-                |Embedded {
-                     name, needs, text, ..
-                 }| {
-                    let text = json_literal(text);
-                    quote!((#name, &[#(#needs),*], #text))
-                },
-            );
+            let entries = schemas.iter().map(|Embedded { name, needs, text, .. }| {
+                let text = json_literal(text);
+                quote!((#name, &[#(#needs),*], #text))
+            });
             let names: Vec<_> = schemas
                 .iter()
                 .filter(|schema| schema.has_type)

@@ -24,17 +24,14 @@ impl<'p> Statics<'p> {
             Body::Alias(_) => false,
             _ => plan.item(id).depth == Depth::Deep,
         };
-        let files = partition(plan.order.iter().filter(has_static).map(|&id| {
-            (
-                plan.item(id).name.as_str(),
-                6 + plan.item(id).members.len(),
-                id,
-            )
-        }));
-        let stems = files
-            .iter()
-            .flat_map(|(stem, ids)| ids.iter().map(|&id| (id, stem.clone())))
-            .collect();
+        let files = partition(
+            plan.order
+                .iter()
+                .filter(has_static)
+                .map(|&id| (plan.item(id).name.as_str(), 6 + plan.item(id).members.len(), id)),
+        );
+        let stems =
+            files.iter().flat_map(|(stem, ids)| ids.iter().map(|&id| (id, stem.clone()))).collect();
         Self { plan, files, stems }
     }
 
@@ -81,11 +78,8 @@ impl<'p> Statics<'p> {
             }
             Body::Object(object) => {
                 let fields = object.fields.iter().map(|field| {
-                    let (key, is_required, shape) = (
-                        field.key,
-                        field.presence == Presence::Required,
-                        shape(&field.ty),
-                    );
+                    let (key, is_required, shape) =
+                        (field.key, field.presence == Presence::Required, shape(&field.ty));
                     quote!((#key, #is_required, #shape))
                 });
                 let (rest, is_open) = (shape(&object.rest), object.is_open);
@@ -109,17 +103,14 @@ impl<'p> Statics<'p> {
     }
 
     fn union(&self, id: DefId, name: &str, union: &Union<'_>) -> TokenStream {
-        let tag = union
-            .tag
-            .zip(union.fallback())
-            .map_or(quote!(Untagged), |(tag, fallback)| {
-                let (key, mode, fallback) = (
-                    tag.key,
-                    ident(if tag.decides { "Decides" } else { "Narrows" }),
-                    self.shape(&fallback, id),
-                );
-                quote!(#mode(#key, #fallback))
-            });
+        let tag = union.tag.zip(union.fallback()).map_or(quote!(Untagged), |(tag, fallback)| {
+            let (key, mode, fallback) = (
+                tag.key,
+                ident(if tag.decides { "Decides" } else { "Narrows" }),
+                self.shape(&fallback, id),
+            );
+            quote!(#mode(#key, #fallback))
+        });
         let variants = union.variants.iter().map(|variant| {
             let (tags, shape) = (literals(&variant.tags), self.shape(&variant.ty, id));
             quote!((#tags, #shape))
@@ -137,14 +128,8 @@ impl<'p> Statics<'p> {
         match ty {
             Ty::Any => quote!(&ANY),
             Ty::Other(kinds) | Ty::Foreign(_, kinds) => {
-                let names = [
-                    "Bool",
-                    "Number",
-                    "Text",
-                    "List(&ANY)",
-                    "Object(&[], &ANY, true)",
-                    "Null",
-                ];
+                let names =
+                    ["Bool", "Number", "Text", "List(&ANY)", "Object(&[], &ANY, true)", "Null"];
                 let others = Kinds::TYPES
                     .iter()
                     .zip(names)

@@ -35,19 +35,13 @@ impl<'p> Speller<'p> {
 
     /// For a file that has the module `types` in scope.
     pub(crate) fn qualified(plan: &'p Plan<'p>) -> Self {
-        Self {
-            is_qualified: true,
-            ..Self::new(plan)
-        }
+        Self { is_qualified: true, ..Self::new(plan) }
     }
 
     /// The `use` items for all that was spelled, apart from `local`. `types` is the path of the
     /// module that exports the generated types.
     pub(crate) fn imports(&self, types: &TokenStream, local: &[DefId]) -> TokenStream {
-        let local: BTreeSet<_> = local
-            .iter()
-            .map(|&id| self.plan.item(id).name.as_str())
-            .collect();
+        let local: BTreeSet<_> = local.iter().map(|&id| self.plan.item(id).name.as_str()).collect();
         let list = |from: &TokenStream, names: Vec<Ident>| {
             (!names.is_empty()).then(|| quote!(use #from::{#(#names),*};))
         };
@@ -56,17 +50,9 @@ impl<'p> Speller<'p> {
                 use serde_json::Value;
             )
         });
-        let support = list(
-            &quote!(super::support),
-            self.support.iter().map(|name| ident(name)).collect(),
-        );
-        let types = list(
-            types,
-            self.types
-                .difference(&local)
-                .map(|name| ident(name))
-                .collect(),
-        );
+        let support =
+            list(&quote!(super::support), self.support.iter().map(|name| ident(name)).collect());
+        let types = list(types, self.types.difference(&local).map(|name| ident(name)).collect());
         quote!(#value #support #types)
     }
 
@@ -184,15 +170,10 @@ impl<'p> Speller<'p> {
 /// JSON text as a raw string literal, which is easier to read than an escaped one.
 pub(super) fn json_literal(json: &str) -> Literal {
     let escape = |each: char| {
-        if is_unprintable(each) {
-            format!("\\u{:04x}", u32::from(each))
-        } else {
-            each.to_string()
-        }
+        if is_unprintable(each) { format!("\\u{:04x}", u32::from(each)) } else { each.to_string() }
     };
-    let escaped = json
-        .contains(is_unprintable)
-        .then(|| json.chars().map(escape).collect::<String>());
+    let escaped =
+        json.contains(is_unprintable).then(|| json.chars().map(escape).collect::<String>());
     let json = escaped.as_deref().unwrap_or(json);
     let hashes = "#".repeat(
         json.split('"')
@@ -201,7 +182,5 @@ pub(super) fn json_literal(json: &str) -> Literal {
             .max()
             .unwrap_or(0),
     );
-    format!("r{hashes}\"{json}\"{hashes}")
-        .parse()
-        .unwrap_or_else(|_| Literal::string(json))
+    format!("r{hashes}\"{json}\"{hashes}").parse().unwrap_or_else(|_| Literal::string(json))
 }

@@ -35,16 +35,9 @@ const SERVER: &[(&str, &str)] = files! {
 
 /// Each file's path and text.
 pub(crate) fn support(root: Root, sides: Sides) -> impl Iterator<Item = (String, String)> {
-    let groups = [
-        (TYPES, true),
-        (HTTP, sides.any()),
-        (CLIENT, sides.client),
-        (SERVER, sides.server),
-    ];
-    let files = groups
-        .into_iter()
-        .filter(|(_, is_wanted)| *is_wanted)
-        .flat_map(|(files, _)| files);
+    let groups =
+        [(TYPES, true), (HTTP, sides.any()), (CLIENT, sides.client), (SERVER, sides.server)];
+    let files = groups.into_iter().filter(|(_, is_wanted)| *is_wanted).flat_map(|(files, _)| files);
     files.map(move |&(path, text)| {
         let mut text = text.replace("\r\n", "\n");
         let side = |name| {

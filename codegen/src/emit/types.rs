@@ -12,17 +12,10 @@ use crate::plan::{Item, Plan, partition};
 pub(super) fn sources<'p>(plan: &'p Plan<'p>) -> Vec<Source<'p>> {
     let lines = |id: DefId| {
         8 + plan.item(id).members.len()
-            * if matches!(plan.def(id).body, Body::Object(_)) {
-                3
-            } else {
-                1
-            }
+            * if matches!(plan.def(id).body, Body::Object(_)) { 3 } else { 1 }
     };
-    let files = partition(
-        plan.order
-            .iter()
-            .map(|&id| (plan.item(id).name.as_str(), lines(id), id)),
-    );
+    let files =
+        partition(plan.order.iter().map(|&id| (plan.item(id).name.as_str(), lines(id), id)));
     let index = files.clone();
     let root = Source::new("types/mod.rs", move || {
         let modules: Vec<_> = index.keys().map(|stem| ident(stem)).collect();
@@ -75,17 +68,15 @@ fn definition(speller: &mut Speller<'_>, id: DefId) -> TokenStream {
         .collect::<Vec<_>>()
         .join(" ");
     let is_new = |path: &&String| !own.split([' ', ',']).any(|name| name == *path);
-    let wished = item.derives.iter().filter(is_new).map(|path| {
-        path.parse::<TokenStream>()
-            .expect("options are checked before use")
-    });
+    let wished = item
+        .derives
+        .iter()
+        .filter(is_new)
+        .map(|path| path.parse::<TokenStream>().expect("options are checked before use"));
     let derive = (!matches!(def.body, Body::Alias(_)))
         .then(|| quote!(#[derive(Clone, Debug, #traits PartialEq, #exact #(#wished),*)]));
     let summary = docs(&match (
-        def.notes
-            .description
-            .or(def.notes.title)
-            .filter(|text| !text.trim().is_empty()),
+        def.notes.description.or(def.notes.title).filter(|text| !text.trim().is_empty()),
         &item.position,
     ) {
         (Some(text), _) => text.to_owned(),
@@ -119,47 +110,28 @@ fn structure(
 ) -> (Option<TokenStream>, TokenStream) {
     let (mut fields, mut arguments, mut values, mut accessors) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let is_derived = object
-        .fields
-        .iter()
-        .all(|field| field.presence == Presence::Optional);
+    let is_derived = object.fields.iter().all(|field| field.presence == Presence::Optional);
     for (field, member) in object.fields.iter().zip(&item.members) {
         let (own, ty) = (ident(member), speller.field(field));
-        let summary = docs(
-            field
-                .notes
-                .description
-                .or(field.notes.title)
-                .unwrap_or_default(),
-        );
+        let summary = docs(field.notes.description.or(field.notes.title).unwrap_or_default());
         let deprecated = field.notes.is_deprecated.then(|| quote!(#[deprecated]));
         fields.push(quote!(#summary #deprecated pub #own: #ty));
         let value = match (field.presence, filled(field)) {
             _ if is_derived => TokenStream::new(),
             (_, Some(value)) => speller.value(&field.ty, &value),
             (Presence::Optional, _) if matches!(field.ty, Ty::Nullable(_)) => {
-                [speller.support("Field"), quote!(::Absent)]
-                    .into_iter()
-                    .collect()
+                [speller.support("Field"), quote!(::Absent)].into_iter().collect()
             }
             (Presence::Optional, _) => speller.std("None"),
             _ => {
                 let loose = speller.argument(&field.ty);
-                let value = if loose.is_some() {
-                    quote!(#own.into())
-                } else {
-                    TokenStream::new()
-                };
+                let value = if loose.is_some() { quote!(#own.into()) } else { TokenStream::new() };
                 let ty = loose.unwrap_or(ty);
                 arguments.push(quote!(#own: #ty));
                 value
             }
         };
-        values.push(if value.is_empty() {
-            quote!(#own)
-        } else {
-            quote!(#own: #value)
-        });
+        values.push(if value.is_empty() { quote!(#own) } else { quote!(#own: #value) });
         // A setter of another field could have the accessor's name.
         let is_free = !member
             .strip_prefix("with_")
@@ -173,11 +145,7 @@ fn structure(
         );
     }
     let rest = speller.ty(&Ty::Map(Box::new(object.rest.clone())));
-    let map = speller.support(if object.rest == Ty::Any {
-        "Extra"
-    } else {
-        "Map"
-    });
+    let map = speller.support(if object.rest == Ty::Any { "Extra" } else { "Map" });
     let body = if is_derived {
         quote!(Self::default())
     } else {
@@ -211,10 +179,7 @@ pub(crate) fn accessor(
     ty: &Ty,
     default: &Value,
 ) -> TokenStream {
-    let (own, name) = (
-        ident(member),
-        format_ident!("{}_or_default", member.trim_end_matches('_')),
-    );
+    let (own, name) = (ident(member), format_ident!("{}_or_default", member.trim_end_matches('_')));
     let (ty, body) = match (ty.unlisted(), default) {
         (Ty::String, Value::String(text)) => {
             (quote!(&str), quote!(self.#own.as_deref().unwrap_or(#text)))
@@ -235,15 +200,10 @@ pub(crate) fn accessor(
 
 fn tuple(speller: &mut Speller<'_>, name: &Ident, tuple: &Tuple) -> TokenStream {
     let items = tuple.items.iter().enumerate().map(|(at, ty)| {
-        if at < tuple.required {
-            ty.clone()
-        } else {
-            Ty::Nullable(Box::new(ty.clone()))
-        }
+        if at < tuple.required { ty.clone() } else { Ty::Nullable(Box::new(ty.clone())) }
     });
-    let items = items
-        .chain(tuple.rest.clone().map(|ty| Ty::List(Box::new(ty))))
-        .map(|ty| speller.ty(&ty));
+    let items =
+        items.chain(tuple.rest.clone().map(|ty| Ty::List(Box::new(ty)))).map(|ty| speller.ty(&ty));
     quote!(pub struct #name(#(pub #items),*);)
 }
 
@@ -268,10 +228,7 @@ fn enumeration(
             Unknown(#string),
         }
     };
-    (
-        choices.iter().any(is_default).then(|| quote!(Default,)),
-        declaration,
-    )
+    (choices.iter().any(is_default).then(|| quote!(Default,)), declaration)
 }
 
 fn union(speller: &mut Speller<'_>, name: &Ident, item: &Item, union: &Union<'_>) -> TokenStream {
@@ -279,27 +236,14 @@ fn union(speller: &mut Speller<'_>, name: &Ident, item: &Item, union: &Union<'_>
         let ty = speller.ty(&ty);
         quote!(#[doc = " An object whose tag the schema does not list."] Unknown(#ty),)
     });
-    let variants = union
-        .variants
-        .iter()
-        .zip(&item.members)
-        .map(|(variant, member)| {
-            let is_inline = variant
-                .ty
-                .def()
-                .is_some_and(|id| speller.plan.item(id).position.is_some());
-            let (own, summary, ty) = (
-                ident(member),
-                docs(
-                    variant
-                        .notes
-                        .description
-                        .filter(|_| !is_inline)
-                        .unwrap_or_default(),
-                ),
-                speller.ty(&variant.ty),
-            );
-            quote!(#summary #own(#ty))
-        });
+    let variants = union.variants.iter().zip(&item.members).map(|(variant, member)| {
+        let is_inline = variant.ty.def().is_some_and(|id| speller.plan.item(id).position.is_some());
+        let (own, summary, ty) = (
+            ident(member),
+            docs(variant.notes.description.filter(|_| !is_inline).unwrap_or_default()),
+            speller.ty(&variant.ty),
+        );
+        quote!(#summary #own(#ty))
+    });
     quote!(pub enum #name { #(#variants,)* #unknown })
 }

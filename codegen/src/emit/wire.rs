@@ -12,28 +12,14 @@ use crate::names::ident;
 use crate::plan::{Item, Plan, partition};
 
 /// Types that the support module decodes already, should a user map something to one.
-const BUILT_IN: [&str; 7] = [
-    "String",
-    "std::string::String",
-    "bool",
-    "i64",
-    "u64",
-    "f64",
-    "serde_json::Value",
-];
+const BUILT_IN: [&str; 7] =
+    ["String", "std::string::String", "bool", "i64", "u64", "f64", "serde_json::Value"];
 
 pub(super) fn sources<'p>(plan: &'p Plan<'p>, statics: &'p Statics<'p>) -> Vec<Source<'p>> {
-    let implemented = plan
-        .order
-        .iter()
-        .filter(|&&id| !matches!(plan.def(id).body, Body::Alias(_)));
-    let files = partition(implemented.map(|&id| {
-        (
-            plan.item(id).name.as_str(),
-            6 + plan.item(id).members.len(),
-            id,
-        )
-    }));
+    let implemented = plan.order.iter().filter(|&&id| !matches!(plan.def(id).body, Body::Alias(_)));
+    let files = partition(
+        implemented.map(|&id| (plan.item(id).name.as_str(), 6 + plan.item(id).members.len(), id)),
+    );
     let stems: Vec<_> = files.keys().cloned().collect();
     let root = Source::new("wire/mod.rs", move || {
         let modules = stems.iter().map(|stem| ident(stem));
@@ -63,10 +49,8 @@ pub(super) fn sources<'p>(plan: &'p Plan<'p>, statics: &'p Statics<'p>) -> Vec<S
     let file = |(stem, ids): (String, Vec<DefId>)| {
         Source::new(format!("wire/{stem}.rs"), move || {
             let mut speller = Speller::new(plan);
-            let items: TokenStream = ids
-                .iter()
-                .map(|&id| impls(&mut speller, statics, id))
-                .collect();
+            let items: TokenStream =
+                ids.iter().map(|&id| impls(&mut speller, statics, id)).collect();
             let imports = speller.imports(&quote!(super::types), &[]);
             quote!(use super::support::wire; #imports #items)
         })
@@ -89,10 +73,8 @@ fn impls(speller: &mut Speller<'_>, statics: &Statics<'_>, id: DefId) -> TokenSt
                 }
             };
             let all = 0..tuple.items.len() + usize::from(tuple.rest.is_some());
-            let (modes, places) = (
-                all.clone().map(|at| ident(mode(at))),
-                all.map(Literal::usize_unsuffixed),
-            );
+            let (modes, places) =
+                (all.clone().map(|at| ident(mode(at))), all.map(Literal::usize_unsuffixed));
             quote!(wire::tuple! { #name; #(#modes #places;)* })
         }
         Body::Enum(choices) => {
@@ -124,20 +106,12 @@ fn object(
 ) -> TokenStream {
     let (mut fields, mut setters) = (Vec::new(), Vec::new());
     for (field, member) in object.fields.iter().zip(&item.members) {
-        let (own, key, is_nullable) = (
-            ident(member),
-            field.key,
-            matches!(field.ty, Ty::Nullable(_)),
-        );
+        let (own, key, is_nullable) =
+            (ident(member), field.key, matches!(field.ty, Ty::Nullable(_)));
         let (mode, wrap) = match field.presence {
-            Presence::Optional if is_nullable => (
-                "field",
-                Some(
-                    [speller.support("Field"), quote!(::Value)]
-                        .into_iter()
-                        .collect(),
-                ),
-            ),
+            Presence::Optional if is_nullable => {
+                ("field", Some([speller.support("Field"), quote!(::Value)].into_iter().collect()))
+            }
             Presence::Optional => ("optional", Some(speller.std("Some"))),
             _ => ("required", is_nullable.then(|| speller.std("Some"))),
         };
@@ -150,9 +124,8 @@ fn object(
         fields.push(quote!(#mode #own #key #(= #absent)*));
         if field.presence != Presence::Required {
             let setter = format_ident!("with_{}", member.trim_start_matches('_'));
-            let ty = speller
-                .argument(field.ty.bare())
-                .unwrap_or_else(|| speller.ty(field.ty.bare()));
+            let ty =
+                speller.argument(field.ty.bare()).unwrap_or_else(|| speller.ty(field.ty.bare()));
             let wrap: Vec<TokenStream> = wrap.into_iter().collect();
             setters.push(quote!(#setter #own #ty #(=> #wrap)*));
         }
@@ -178,15 +151,10 @@ fn union(
         .map(|next| Literal::usize_unsuffixed(next - 1))
         .map(|index| quote!(#index))
         .chain([quote!(_)]);
-    let canonical: Vec<_> = union
-        .variants
-        .iter()
-        .map(|variant| speller.plan.canonical(&variant.ty))
-        .collect();
+    let canonical: Vec<_> =
+        union.variants.iter().map(|variant| speller.plan.canonical(&variant.ty)).collect();
     let mut holders: HashMap<&Ty, usize> = HashMap::new();
-    canonical
-        .iter()
-        .for_each(|ty| *holders.entry(ty).or_default() += 1);
+    canonical.iter().for_each(|ty| *holders.entry(ty).or_default() += 1);
     let mut conversions = Vec::new();
     for (ty, own) in canonical
         .iter()

@@ -20,10 +20,7 @@ impl BitOr for Sides {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self {
-            client: self.client || other.client,
-            server: self.server || other.server,
-        }
+        Self { client: self.client || other.client, server: self.server || other.server }
     }
 }
 
@@ -57,9 +54,7 @@ impl Sides {
             let (gate, name) = (Self::gate(root, &features), ident(name));
             quote!(#gate #[rustfmt::skip] pub mod #name;)
         };
-        own.chain(self.any().then(|| ("operations", sides.clone())))
-            .map(declare)
-            .collect()
+        own.chain(self.any().then(|| ("operations", sides.clone()))).map(declare).collect()
     }
 
     /// The optional dependencies and the features, as sections of a manifest.
@@ -84,9 +79,8 @@ impl Sides {
         let (mut dependencies, mut features) = (Table::new(), Table::new());
         for side in self.names() {
             let mut needed: Vec<Value> = Vec::new();
-            for (name, dependency) in shared
-                .iter()
-                .chain(own[side].as_table().into_iter().flatten())
+            for (name, dependency) in
+                shared.iter().chain(own[side].as_table().into_iter().flatten())
             {
                 let mut dependency = dependency.as_table().cloned().unwrap_or_default();
                 dependency.insert("optional".to_owned(), true.into());

@@ -31,10 +31,7 @@ impl Fault {
     /// A parser notices some faults only a line after their cause.
     fn help(&self, text: &str, is_json: bool) -> &'static str {
         let is_near = |test: fn(&str) -> bool| {
-            text.lines()
-                .skip(self.line.saturating_sub(2))
-                .take(2)
-                .any(test)
+            text.lines().skip(self.line.saturating_sub(2)).take(2).any(test)
         };
         match () {
             () if text.trim().is_empty() => "the file is empty",
@@ -59,28 +56,18 @@ impl Document {
     /// `None` if the file cannot be read or parsed, which is reported.
     pub(crate) fn read(path: &Path, report: &mut Report) -> Option<Self> {
         let text = read_text(path, report)?;
-        let is_json = match path
-            .extension()
-            .map(|extension| extension.to_ascii_lowercase())
-        {
+        let is_json = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "yaml" || extension == "yml" => false,
             Some(extension) if extension == "json" => true,
             _ => text.trim_start().starts_with('{'),
         };
         let mut tree = Tree::new(&text, !is_json);
-        let parsed = if is_json {
-            json(&text, &mut tree)
-        } else {
-            yaml(&text, &mut tree)
-        };
+        let parsed = if is_json { json(&text, &mut tree) } else { yaml(&text, &mut tree) };
         let root = match (parsed, tree.exceeded) {
             (Ok(root), _) => root,
             (Err(fault), Some(limit)) => {
                 report
-                    .error(
-                        "over-limit",
-                        format!("the document is past a limit: {limit}"),
-                    )
+                    .error("over-limit", format!("the document is past a limit: {limit}"))
                     .at_line(path, fault.line, fault.column)
                     .help(
                         "move repeated or deeply nested parts into named schemas, and use `$ref`",
@@ -91,18 +78,12 @@ impl Document {
                 let format = if is_json { "JSON" } else { "YAML" };
                 let help = fault.help(&text, is_json);
                 let message = format!("this is not valid {format}: {}", fault.message);
-                report
-                    .error("syntax", message)
-                    .at_line(path, fault.line, fault.column)
-                    .help(help);
+                report.error("syntax", message).at_line(path, fault.line, fault.column).help(help);
                 return None;
             }
         };
         for pointer in tree.repeated {
-            let key = crate::pointer::tokens(&pointer)
-                .last()
-                .unwrap_or_default()
-                .into_owned();
+            let key = crate::pointer::tokens(&pointer).last().unwrap_or_default().into_owned();
             report
                 .warning(
                     "repeated-key",
@@ -111,10 +92,7 @@ impl Document {
                 .at(Place::new(path, pointer))
                 .help("remove the others");
         }
-        Some(Self {
-            path: path.to_owned(),
-            root,
-        })
+        Some(Self { path: path.to_owned(), root })
     }
 }
 
@@ -126,12 +104,7 @@ pub(crate) fn read_text(path: &Path, report: &mut Report) -> Option<String> {
             io::ErrorKind::FileTooLarge => "split it into files joined by `$ref`",
             _ => "check the path; specloom reads local files only",
         };
-        report
-            .error(
-                "unreadable",
-                format!("cannot read {}: {error}", path.display()),
-            )
-            .help(help);
+        report.error("unreadable", format!("cannot read {}: {error}", path.display())).help(help);
     };
     text(path).map_err(reported).ok()
 }
@@ -145,10 +118,7 @@ pub(crate) fn text(path: &Path) -> io::Result<String> {
         file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
     }
     if length.max(bytes.len() as u64) > limits::FILE_BYTES {
-        let message = format!(
-            "it is larger than the limit of {} MiB",
-            limits::FILE_BYTES >> 20
-        );
+        let message = format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
@@ -159,19 +129,14 @@ pub(crate) fn text(path: &Path) -> io::Result<String> {
                 .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
                 .unwrap_or(0)
                 + 1;
-            Err(io::Error::new(
-                io::ErrorKind::InvalidData,
-                format!("line {line} is not UTF-8"),
-            ))
+            Err(io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8")))
         }
     }
 }
 
 fn json(text: &str, tree: &mut Tree) -> Result<Value, Fault> {
     let mut parser = serde_json::Deserializer::from_str(text);
-    let parsed = tree
-        .deserialize(&mut parser)
-        .and_then(|root| parser.end().map(|()| root));
+    let parsed = tree.deserialize(&mut parser).and_then(|root| parser.end().map(|()| root));
     parsed.map_err(|error| Fault {
         message: error.to_string(),
         line: error.line(),
@@ -195,15 +160,8 @@ fn yaml(text: &str, tree: &mut Tree) -> Result<Value, Fault> {
             column: 1,
         });
     }
-    tree.deserialize(serde_yaml::Deserializer::from_str(text))
-        .map_err(|error| {
-            let (line, column) = error
-                .location()
-                .map_or((1, 1), |at| (at.line(), at.column()));
-            Fault {
-                message: error.to_string(),
-                line,
-                column,
-            }
-        })
+    tree.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
+        let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
+        Fault { message: error.to_string(), line, column }
+    })
 }

@@ -24,35 +24,23 @@ pub(super) struct Tree {
 
 impl Tree {
     pub(super) fn new(text: &str, has_merge_keys: bool) -> Self {
-        let budget = text
-            .len()
-            .saturating_mul(limits::ALIAS_GROWTH)
-            .saturating_add(limits::ALIAS_ALLOWANCE);
-        Self {
-            repeated: Vec::new(),
-            exceeded: None,
-            has_merge_keys,
-            budget,
-            depth: 0,
-        }
+        let budget =
+            text.len().saturating_mul(limits::ALIAS_GROWTH).saturating_add(limits::ALIAS_ALLOWANCE);
+        Self { repeated: Vec::new(), exceeded: None, has_merge_keys, budget, depth: 0 }
     }
 
     pub(super) fn too_deep(&mut self) -> String {
-        self.exceeded
-            .insert(format!(
-                "it nests more than {} levels deep",
-                limits::NESTING
-            ))
-            .clone()
+        self.exceeded.insert(format!("it nests more than {} levels deep", limits::NESTING)).clone()
     }
 
     fn spend<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
-        self.budget = self.budget.checked_sub(bytes).ok_or_else(|| {
-            E::custom(self.exceeded.insert(format!(
-                "its aliases expand it more than {} times",
-                limits::ALIAS_GROWTH
-            )))
-        })?;
+        self.budget =
+            self.budget.checked_sub(bytes).ok_or_else(|| {
+                E::custom(self.exceeded.insert(format!(
+                    "its aliases expand it more than {} times",
+                    limits::ALIAS_GROWTH
+                )))
+            })?;
         Ok(())
     }
 
@@ -111,10 +99,7 @@ impl<'de> Visitor<'de> for &mut Tree {
 
     /// A YAML tag such as `!secret` says nothing about the wire.
     fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
-        tagged
-            .variant::<de::IgnoredAny>()?
-            .1
-            .newtype_variant_seed(self)
+        tagged.variant::<de::IgnoredAny>()?.1.newtype_variant_seed(self)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
@@ -140,11 +125,7 @@ impl<'de> Visitor<'de> for &mut Tree {
             let value = access.next_value_seed(&mut *self)?;
             self.place_repeats(noted, &key);
             if self.has_merge_keys && key == "<<" && (value.is_object() || value[0].is_object()) {
-                let sources = if let Value::Array(sources) = value {
-                    sources
-                } else {
-                    vec![value]
-                };
+                let sources = if let Value::Array(sources) = value { sources } else { vec![value] };
                 let objects = sources
                     .into_iter()
                     .filter_map(|source| serde_json::from_value::<Map<_, _>>(source).ok());

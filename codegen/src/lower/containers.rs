@@ -15,9 +15,7 @@ static ANYTHING: Value = Value::Bool(true);
 
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn object_or_map(&mut self, merged: &Merged<'a>) -> Built<'a> {
-        let has_keys = merged
-            .values("properties")
-            .any(|all| entries(all).next().is_some())
+        let has_keys = merged.values("properties").any(|all| entries(all).next().is_some())
             || merged.values("required").any(|all| all.get(0).is_some());
         // An object that allows no keys today is a struct, to which a later spec adds fields.
         let is_empty = merged.parts.iter().any(|part| {
@@ -33,11 +31,7 @@ impl<'a> Lowerer<'a, '_> {
 
     pub(super) fn object(&mut self, merged: &Merged<'a>) -> Body<'a> {
         let mut declared: IndexMap<&str, Vec<Node<'a>>> = IndexMap::new();
-        for (key, node) in merged
-            .parts
-            .iter()
-            .flat_map(|part| part.members("properties"))
-        {
+        for (key, node) in merged.parts.iter().flat_map(|part| part.members("properties")) {
             declared.entry(key).or_default().push(node);
         }
         let listed = || merged.values("required").flat_map(strings);
@@ -47,29 +41,23 @@ impl<'a> Lowerer<'a, '_> {
         }
         declared.retain(|_, sources| sources.iter().all(|source| source.value != false));
         let rest = self.rest(merged);
-        let fields = declared
-            .iter()
-            .map(|(key, sources)| match sources.is_empty() {
-                true => Field {
-                    key,
-                    ty: rest.clone(),
-                    presence: Presence::Required,
-                    values: None,
-                    notes: Default::default(),
-                },
-                false => self.field(key, sources, required.contains(key)),
-            });
+        let fields = declared.iter().map(|(key, sources)| match sources.is_empty() {
+            true => Field {
+                key,
+                ty: rest.clone(),
+                presence: Presence::Required,
+                values: None,
+                notes: Default::default(),
+            },
+            false => self.field(key, sources, required.contains(key)),
+        });
         let fields = fields.collect();
         let is_closed = |part: &Node<'_>| {
             (part.value["additionalProperties"] == false
                 || part.value["unevaluatedProperties"] == false)
                 && part.value.get("patternProperties").is_none()
         };
-        Body::Object(Object {
-            fields,
-            rest,
-            is_open: !merged.parts.iter().any(is_closed),
-        })
+        Body::Object(Object { fields, rest, is_open: !merged.parts.iter().any(is_closed) })
     }
 
     fn field(&mut self, key: &'a str, sources: &[Node<'a>], is_required: bool) -> Field<'a> {
@@ -82,13 +70,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let ty = self.lower_merged(&merged, sources);
         let values = self.listing(&merged).closed();
-        Field {
-            key,
-            ty,
-            presence,
-            values,
-            notes: self.notes(&merged, 0),
-        }
+        Field { key, ty, presence, values, notes: self.notes(&merged, 0) }
     }
 
     /// The values of undeclared keys. Keys are not matched with patterns, so a value may be of any
@@ -101,10 +83,9 @@ impl<'a> Lowerer<'a, '_> {
             let covers_all = patterns.iter().any(|(pattern, _)| {
                 matches!(*pattern, "" | ".*" | "^.*" | "^.*$" | "(.*)" | "^(.*)$")
             });
-            let others = part.child("additionalProperties").unwrap_or_else(|| Node {
-                value: &ANYTHING,
-                pointer: part.pointer.clone(),
-            });
+            let others = part
+                .child("additionalProperties")
+                .unwrap_or_else(|| Node { value: &ANYTHING, pointer: part.pointer.clone() });
             let mut own: Vec<_> = patterns
                 .into_iter()
                 .map(|(_, node)| node)
@@ -137,11 +118,7 @@ impl<'a> Lowerer<'a, '_> {
             .iter()
             .map(|part| (part.items("prefixItems"), part.child("items")))
             .collect();
-        let length = leading
-            .iter()
-            .map(|(items, _)| items.len())
-            .max()
-            .unwrap_or(0);
+        let length = leading.iter().map(|(items, _)| items.len()).max().unwrap_or(0);
         let sources = |at: usize| -> Vec<_> {
             leading
                 .iter()

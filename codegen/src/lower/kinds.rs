@@ -21,33 +21,20 @@ impl Admitted {
     pub(super) const ALL: Self = Self::exactly(Kinds::ALL);
 
     pub(super) const fn exactly(kinds: Kinds) -> Self {
-        Self {
-            stated: kinds,
-            meant: kinds,
-        }
+        Self { stated: kinds, meant: kinds }
     }
 
     pub(super) fn and(self, other: Self) -> Self {
-        Self {
-            stated: self.stated & other.stated,
-            meant: self.meant & other.meant,
-        }
+        Self { stated: self.stated & other.stated, meant: self.meant & other.meant }
     }
 
     pub(super) fn or(self, other: Self) -> Self {
-        Self {
-            stated: self.stated | other.stated,
-            meant: self.meant | other.meant,
-        }
+        Self { stated: self.stated | other.stated, meant: self.meant | other.meant }
     }
 
     /// A guess counts only where nothing is stated.
     pub(super) fn kinds(self) -> Kinds {
-        if self.stated.is_open() && self.meant != Kinds::NONE {
-            self.meant
-        } else {
-            self.stated
-        }
+        if self.stated.is_open() && self.meant != Kinds::NONE { self.meant } else { self.stated }
     }
 }
 
@@ -74,9 +61,8 @@ impl<'a> Lowerer<'a, '_> {
                     .iter()
                     .for_each(|member| admitted = admitted.and(self.admitted(member, depth + 1))),
                 "anyOf" | "oneOf" => {
-                    let branches = elements(value)
-                        .iter()
-                        .map(|branch| self.admitted(branch, depth + 1));
+                    let branches =
+                        elements(value).iter().map(|branch| self.admitted(branch, depth + 1));
                     admitted =
                         admitted.and(branches.fold(Admitted::exactly(Kinds::NONE), Admitted::or));
                 }
@@ -112,9 +98,9 @@ fn own_kinds(schema: &Value) -> Kinds {
     let typed = match &schema["type"] {
         _ if schema == false => Kinds::NONE,
         Value::String(name) => named(name),
-        names @ Value::Array(_) => strings(names)
-            .map(named)
-            .fold(Kinds::NONE, |all, kind| all | kind),
+        names @ Value::Array(_) => {
+            strings(names).map(named).fold(Kinds::NONE, |all, kind| all | kind)
+        }
         _ => Kinds::ALL,
     };
     let values = listed(schema)
@@ -122,14 +108,6 @@ fn own_kinds(schema: &Value) -> Kinds {
         .iter()
         .fold(Kinds::NONE, |all, value| all | Kinds::of(value));
     // `type: [string, "null"]` beside an enum that lacks null is a slip that servers do not notice.
-    let null = if typed == Kinds::ALL {
-        Kinds::NONE
-    } else {
-        typed & Kinds::NULL
-    };
-    if typed.meets(values) {
-        (typed & values) | null
-    } else {
-        typed
-    }
+    let null = if typed == Kinds::ALL { Kinds::NONE } else { typed & Kinds::NULL };
+    if typed.meets(values) { (typed & values) | null } else { typed }
 }

@@ -52,37 +52,22 @@ impl<'a> Merged<'a> {
 
     /// The kinds that the shape itself must hold.
     pub(super) fn core(&self) -> Kinds {
-        if self.is_nullable() {
-            self.kinds() - Kinds::NULL
-        } else {
-            self.kinds()
-        }
+        if self.is_nullable() { self.kinds() - Kinds::NULL } else { self.kinds() }
     }
 
     pub(super) fn key(&self) -> Key {
-        let choices = self
-            .choices
-            .iter()
-            .map(|(node, keyword)| (node.id(), *keyword));
-        let mut ids: Vec<_> = self
-            .parts
-            .iter()
-            .map(|part| (part.id(), ""))
-            .chain(choices)
-            .collect();
+        let choices = self.choices.iter().map(|(node, keyword)| (node.id(), *keyword));
+        let mut ids: Vec<_> =
+            self.parts.iter().map(|part| (part.id(), "")).chain(choices).collect();
         ids.sort_unstable();
         (ids, self.core())
     }
 
     /// The same schemas, for values of `kinds` only.
     pub(super) fn narrowed(&self, kinds: Kinds) -> Self {
-        let mut narrowed = Self {
-            admitted: Admitted::exactly(self.kinds() & kinds),
-            ..self.clone()
-        };
-        narrowed
-            .parts
-            .retain(|part| shapes(part.value, self.kinds() & kinds));
+        let mut narrowed =
+            Self { admitted: Admitted::exactly(self.kinds() & kinds), ..self.clone() };
+        narrowed.parts.retain(|part| shapes(part.value, self.kinds() & kinds));
         narrowed
     }
 
@@ -92,9 +77,7 @@ impl<'a> Merged<'a> {
 
     /// The values of `keyword` in the parts.
     pub(super) fn values(&self, keyword: &str) -> impl Iterator<Item = &'a Value> {
-        self.parts
-            .iter()
-            .filter_map(move |part| part.value.get(keyword))
+        self.parts.iter().filter_map(move |part| part.value.get(keyword))
     }
 
     /// Whether any schema sets `keyword` to true.
@@ -114,10 +97,9 @@ impl<'a> Lowerer<'a, '_> {
         }
         // Inside a cycle of inheritance, one schema alone may have seen too little.
         for node in &merged.nodes[known..] {
-            merged.admitted = merged.admitted.and(
-                self.admitted(node.value, 0)
-                    .or(Admitted::exactly(Kinds::NULL)),
-            );
+            merged.admitted = merged
+                .admitted
+                .and(self.admitted(node.value, 0).or(Admitted::exactly(Kinds::NULL)));
         }
         let kinds = merged.kinds();
         merged.parts.retain(|part| shapes(part.value, kinds));
@@ -135,40 +117,28 @@ impl<'a> Lowerer<'a, '_> {
         }
         merged.nodes.push(node.clone());
         path.push(node.id());
-        for inherited in self
-            .target(node.value)
-            .into_iter()
-            .chain(node.items("allOf"))
-        {
+        for inherited in self.target(node.value).into_iter().chain(node.items("allOf")) {
             self.gather(merged, inherited, path);
         }
         path.pop();
-        let keywords = ["oneOf", "anyOf"]
-            .into_iter()
-            .filter(|keyword| node.value.get(keyword).is_some());
-        merged
-            .choices
-            .extend(keywords.map(|keyword| (node.clone(), keyword)));
+        let keywords =
+            ["oneOf", "anyOf"].into_iter().filter(|keyword| node.value.get(keyword).is_some());
+        merged.choices.extend(keywords.map(|keyword| (node.clone(), keyword)));
         merged.parts.push(node);
     }
 
     /// Counts one merge against the limits. False once any limit is passed.
     fn spend(&mut self, node: &Node<'a>, merged: usize, depth: usize) -> bool {
         self.budget = self.budget.saturating_sub(
-            1 + merged / 16
-                + node.value["properties"]
-                    .as_object()
-                    .map_or(0, |all| all.len()),
+            1 + merged / 16 + node.value["properties"].as_object().map_or(0, |all| all.len()),
         );
         let passed = match () {
-            () if depth.max(self.depth) > limits::NESTING => format!(
-                "more than {} levels of `$ref`, `allOf`, lists and unions",
-                limits::NESTING
-            ),
-            () if merged >= limits::MERGED_SCHEMAS => format!(
-                "more than {} schemas merged into one",
-                limits::MERGED_SCHEMAS
-            ),
+            () if depth.max(self.depth) > limits::NESTING => {
+                format!("more than {} levels of `$ref`, `allOf`, lists and unions", limits::NESTING)
+            }
+            () if merged >= limits::MERGED_SCHEMAS => {
+                format!("more than {} schemas merged into one", limits::MERGED_SCHEMAS)
+            }
             () if self.budget == 0 => {
                 "`allOf` and unions that multiply into too many types".to_owned()
             }

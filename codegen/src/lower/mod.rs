@@ -154,15 +154,12 @@ impl<'a> Lowerer<'a, '_> {
                 .next()
                 .filter(|_| key.0.len() == 1);
             let own = only.filter(|only| !lowerer.named.contains_key(&only.id()));
-            let node = home.as_ref().or(own).or_else(|| {
-                merged
-                    .nodes
-                    .iter()
-                    .find(|node| node.pointer == merged.pointer)
-            });
-            let (pointer, notes) = node.map_or((&merged.pointer, Notes::default()), |node| {
-                (&node.pointer, node.notes())
-            });
+            let node = home
+                .as_ref()
+                .or(own)
+                .or_else(|| merged.nodes.iter().find(|node| node.pointer == merged.pointer));
+            let (pointer, notes) = node
+                .map_or((&merged.pointer, Notes::default()), |node| (&node.pointer, node.notes()));
             lowerer.declare(pointer, Origin::Inline, notes)
         };
         match self.shapes.get(&key) {
@@ -180,11 +177,7 @@ impl<'a> Lowerer<'a, '_> {
         self.depth += 1;
         let built = self.build(merged);
         self.depth -= 1;
-        let recursive = if let Some(Slot::Busy(id)) = self.shapes.get(&key) {
-            *id
-        } else {
-            None
-        };
+        let recursive = if let Some(Slot::Busy(id)) = self.shapes.get(&key) { *id } else { None };
         let ty = match (built, recursive) {
             (Built::Body(Body::Wrapper(ty)), None) => ty,
             (built, _) => {
@@ -211,8 +204,7 @@ impl<'a> Lowerer<'a, '_> {
                 if is_forbidden {
                     Ty::Any.into()
                 } else {
-                    self.fall_back(merged, "no value satisfies all of it")
-                        .into()
+                    self.fall_back(merged, "no value satisfies all of it").into()
                 }
             }
             Some(Kinds::NULL) => Ty::Null.into(),
@@ -236,9 +228,7 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn fall_back(&mut self, merged: &Merged<'a>, reason: &'static str) -> Ty {
-        self.api
-            .fallbacks
-            .push((merged.pointer.to_string(), reason));
+        self.api.fallbacks.push((merged.pointer.to_string(), reason));
         Ty::Any
     }
 
@@ -253,20 +243,14 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn node(&self, pointer: &str) -> Option<Node<'a>> {
-        Some(Node {
-            value: self.bundle.get(pointer)?,
-            pointer: pointer.into(),
-        })
+        Some(Node { value: self.bundle.get(pointer)?, pointer: pointer.into() })
     }
 
     /// Where the `$ref` of `schema` leads.
     fn target(&mut self, schema: &'a Value) -> Option<Node<'a>> {
         let (text, bundle) = (schema.get("$ref")?.as_str()?, self.bundle);
         let find = || {
-            bundle.target(schema).map(|(pointer, value)| Node {
-                pointer: pointer.into(),
-                value,
-            })
+            bundle.target(schema).map(|(pointer, value)| Node { pointer: pointer.into(), value })
         };
         self.targets.entry(text).or_insert_with(find).clone()
     }

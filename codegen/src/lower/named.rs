@@ -23,25 +23,16 @@ impl<'a> Lowerer<'a, '_> {
     pub(super) fn declare_named(&mut self, root_name: Option<&str>) {
         let mut definitions = self.bundle.definitions();
         if let Some(name) = root_name {
-            let root = self
-                .bundle
-                .schema_file
-                .clone()
-                .filter(|_| self.is_openapi)
-                .unwrap_or_default();
+            let root =
+                self.bundle.schema_file.clone().filter(|_| self.is_openapi).unwrap_or_default();
             definitions.retain(|definition| definition.pointer != root);
-            definitions.push(Definition {
-                pointer: root,
-                name: name.to_owned(),
-            });
+            definitions.push(Definition { pointer: root, name: name.to_owned() });
         }
         let listed: Vec<_> = definitions
             .into_iter()
             .filter_map(|each| Some((self.node(&each.pointer)?, each.name)))
             .collect();
-        listed
-            .iter()
-            .for_each(|(node, name)| self.add_name(node.clone(), name, true));
+        listed.iter().for_each(|(node, name)| self.add_name(node.clone(), name, true));
         let mut replaced = HashSet::new();
         for (node, name) in &listed {
             // `Pet: {$ref: pet.yaml}` names what it leads to; it is not a second type.
@@ -51,10 +42,7 @@ impl<'a> Lowerer<'a, '_> {
                 && self.named.contains_key(&holder.id())
                 && !replaced.contains(&target.id())
                 && target.id() != holder.id()
-                && self
-                    .named
-                    .get(&target.id())
-                    .is_none_or(|other| other.name == *name)
+                && self.named.get(&target.id()).is_none_or(|other| other.name == *name)
             {
                 replaced.insert(holder.id());
                 self.named.swap_remove(&holder.id());
@@ -63,9 +51,7 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         for pointer in &self.bundle.targets {
-            if let Some(node) = self
-                .node(pointer)
-                .filter(|node| !replaced.contains(&node.id()))
+            if let Some(node) = self.node(pointer).filter(|node| !replaced.contains(&node.id()))
                 && let Some(name) = self.bundle.name_of(pointer)
             {
                 self.add_name(node, &name, false);
@@ -84,12 +70,8 @@ impl<'a> Lowerer<'a, '_> {
             (selection.is_everything() && named.is_listed)
                 || selection.schemas.contains(&named.name)
         };
-        let wanted: Vec<_> = self
-            .named
-            .values()
-            .filter(is_wanted)
-            .map(|named| named.node.id())
-            .collect();
+        let wanted: Vec<_> =
+            self.named.values().filter(is_wanted).map(|named| named.node.id()).collect();
         for id in wanted {
             self.named_def(id);
         }
@@ -117,11 +99,7 @@ impl<'a> Lowerer<'a, '_> {
     fn find_heirs(&mut self) {
         let is_base = |node: &Node<'_>| {
             node.value["discriminator"]["propertyName"].is_string()
-                && node
-                    .value
-                    .get("oneOf")
-                    .or(node.value.get("anyOf"))
-                    .is_none()
+                && node.value.get("oneOf").or(node.value.get("anyOf")).is_none()
         };
         let bases: HashSet<_> = self
             .named
@@ -131,43 +109,24 @@ impl<'a> Lowerer<'a, '_> {
             .collect();
         let extends =
             |named: &&Named<'_>| !bases.is_empty() && named.node.value.get("allOf").is_some();
-        let candidates: Vec<_> = self
-            .named
-            .values()
-            .filter(extends)
-            .map(|named| named.node.clone())
-            .collect();
+        let candidates: Vec<_> =
+            self.named.values().filter(extends).map(|named| named.node.clone()).collect();
         for heir in candidates {
             let merged = self.merge(Merged::anything(), std::slice::from_ref(&heir));
-            for base in merged
-                .nodes
-                .iter()
-                .skip(1)
-                .filter(|node| bases.contains(&node.id()))
-            {
+            for base in merged.nodes.iter().skip(1).filter(|node| bases.contains(&node.id())) {
                 self.heirs.entry(base.id()).or_default().push(heir.clone());
             }
         }
     }
 
     fn named_def(&mut self, id: usize) -> DefId {
-        let Named {
-            node,
-            name,
-            is_listed,
-            def,
-            ..
-        } = &self.named[&id];
+        let Named { node, name, is_listed, def, .. } = &self.named[&id];
         if let Some(def) = def {
             return *def;
         }
         let (node, origin) = (
             node.clone(),
-            if *is_listed {
-                Origin::Listed
-            } else {
-                Origin::Referenced
-            }(name.clone()),
+            if *is_listed { Origin::Listed } else { Origin::Referenced }(name.clone()),
         );
         let def = self.declare(&node.pointer, origin, node.notes());
         self.named[&id].def = Some(def);
@@ -191,12 +150,7 @@ impl<'a> Lowerer<'a, '_> {
                 let own = self.merge(Merged::anything(), std::slice::from_ref(node));
                 self.named[&node.id()].key = Some((own.key(), own.is_nullable()));
             }
-            let Named {
-                key: Some((own, is_nullable)),
-                name,
-                ..
-            } = &self.named[&node.id()]
-            else {
+            let Named { key: Some((own, is_nullable)), name, .. } = &self.named[&node.id()] else {
                 continue;
             };
             if own == key && (!is_nullable || self.foreign.schemas.contains_key(name)) {
@@ -218,20 +172,12 @@ impl<'a> Lowerer<'a, '_> {
         }
         // An heir that adds nothing is still a variant, not the whole family.
         let is_heir = node.value.get("allOf").is_some()
-            && merged
-                .nodes
-                .iter()
-                .skip(1)
-                .any(|node| self.heirs.contains_key(&node.id()));
+            && merged.nodes.iter().skip(1).any(|node| self.heirs.contains_key(&node.id()));
         let mut chain =
-            merged
-                .nodes
-                .iter()
-                .skip(1)
-                .scan(self.is_mere_reference(node), |is_same, next| {
-                    let was_same = std::mem::replace(is_same, self.is_mere_reference(next));
-                    was_same.then_some(next)
-                });
+            merged.nodes.iter().skip(1).scan(self.is_mere_reference(node), |is_same, next| {
+                let was_same = std::mem::replace(is_same, self.is_mere_reference(next));
+                was_same.then_some(next)
+            });
         if !is_heir && let Some(original) = chain.find(|next| self.named.contains_key(&next.id())) {
             return Body::Alias(Ty::Def(self.named_def(original.id())));
         }

@@ -38,34 +38,20 @@ impl<'a> Node<'a> {
             value,
             pointer: format!("{}/{keyword}/{index}", self.pointer).into(),
         };
-        elements(&self.value[keyword])
-            .iter()
-            .enumerate()
-            .map(node)
-            .collect()
+        elements(&self.value[keyword]).iter().enumerate().map(node).collect()
     }
 
     /// The schemas in the mapping under `keyword`.
     pub(super) fn members(&self, keyword: &str) -> Vec<(&'a str, Self)> {
         let holder = format!("{}/{keyword}", self.pointer);
         entries(&self.value[keyword])
-            .map(|(key, value)| {
-                (
-                    key,
-                    Self {
-                        value,
-                        pointer: pointer::child(&holder, key).into(),
-                    },
-                )
-            })
+            .map(|(key, value)| (key, Self { value, pointer: pointer::child(&holder, key).into() }))
             .collect()
     }
 
     /// The keywords that limit its values.
     pub(super) fn constraints(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        entries(self.value)
-            .map(|(key, _)| key)
-            .filter(|key| constraint(key).is_some())
+        entries(self.value).map(|(key, _)| key).filter(|key| constraint(key).is_some())
     }
 
     /// The values of `const` or `enum`.
@@ -89,8 +75,5 @@ impl<'a> Node<'a> {
 }
 
 pub(super) fn listed(schema: &Value) -> Option<&[Value]> {
-    schema
-        .get("const")
-        .map(std::slice::from_ref)
-        .or_else(|| Some(schema.get("enum")?.as_array()?))
+    schema.get("const").map(std::slice::from_ref).or_else(|| Some(schema.get("enum")?.as_array()?))
 }

@@ -31,10 +31,7 @@ impl<'a> Listing<'a> {
 
     pub(super) fn into_enum(self) -> Body<'a> {
         let choice = |(value, description): (&'a Value, _)| {
-            Some(Choice {
-                text: value.as_str()?,
-                description,
-            })
+            Some(Choice { text: value.as_str()?, description })
         };
         Body::Enum(self.values.into_iter().filter_map(choice).collect())
     }
@@ -42,13 +39,9 @@ impl<'a> Listing<'a> {
     fn narrow(&mut self, other: Self) {
         match (self.is_closed, other.is_closed) {
             (true, true) => {
-                let shared: HashSet<_> = other
-                    .values
-                    .keys()
-                    .map(|value| Literal::of(value))
-                    .collect();
-                self.values
-                    .retain(|value, _| shared.contains(&Literal::of(value)));
+                let shared: HashSet<_> =
+                    other.values.keys().map(|value| Literal::of(value)).collect();
+                self.values.retain(|value, _| shared.contains(&Literal::of(value)));
             }
             (true, false) => {}
             (false, true) => *self = other,
@@ -70,11 +63,7 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         let kinds = merged.core();
-        let format = merged
-            .values("format")
-            .filter_map(Value::as_str)
-            .last()
-            .unwrap_or_default();
+        let format = merged.values("format").filter_map(Value::as_str).last().unwrap_or_default();
         if let Some(path) = self.foreign.formats.get(format) {
             return Ty::Foreign(path.clone(), kinds).into();
         }
@@ -111,22 +100,13 @@ impl<'a> Lowerer<'a, '_> {
                 .filter(|value| Kinds::of(value).meets(kinds))
                 .map(|value| (value, description))
                 .collect();
-            listing.narrow(Listing {
-                is_closed: !values.is_empty(),
-                values,
-            });
+            listing.narrow(Listing { is_closed: !values.is_empty(), values });
         }
         self.depth += 1;
         for choice in &merged.choices {
-            let mut all = Listing {
-                is_closed: true,
-                ..Listing::default()
-            };
-            let alone = Merged {
-                parts: Vec::new(),
-                choices: vec![choice.clone()],
-                ..merged.clone()
-            };
+            let mut all = Listing { is_closed: true, ..Listing::default() };
+            let alone =
+                Merged { parts: Vec::new(), choices: vec![choice.clone()], ..merged.clone() };
             for branch in self.branches(&alone, choice) {
                 let own = self.listing(&branch.merged);
                 all.is_closed &= own.is_closed;

@@ -28,10 +28,7 @@ impl Lowerer<'_, '_> {
         for (id, def) in self.api.defs.iter().enumerate() {
             if matches!(def.body, Body::Union(_) | Body::Wrapper(_) | Body::Alias(_)) {
                 graph.extend_with_edges(
-                    def.body
-                        .parts()
-                        .iter()
-                        .filter_map(|ty| Some((nodes[id], nodes[ty.def()?]))),
+                    def.body.parts().iter().filter_map(|ty| Some((nodes[id], nodes[ty.def()?]))),
                 );
             }
         }
@@ -41,17 +38,10 @@ impl Lowerer<'_, '_> {
             .filter(|group| group.len() > 1 || graph.contains_edge(group[0], group[0]))
             .collect();
         for cycle in &cycles {
-            let first = cycle
-                .iter()
-                .map(|node| self.api.defs[node.index()].pointer.clone())
-                .min();
+            let first = cycle.iter().map(|node| self.api.defs[node.index()].pointer.clone()).min();
             self.refuse_cycle(&first.unwrap_or_default());
         }
-        for id in order
-            .iter()
-            .filter(|_| cycles.is_empty())
-            .map(|group| group[0].index())
-        {
+        for id in order.iter().filter(|_| cycles.is_empty()).map(|group| group[0].index()) {
             let Body::Union(union) = &self.api.defs[id].body else {
                 continue;
             };
@@ -72,35 +62,20 @@ impl Lowerer<'_, '_> {
 
 /// The tag, and its values for each variant.
 fn find_tag<'a>(defs: &[Def<'a>], union: &Union<'a>) -> Option<(Tag<'a>, Vec<Vec<Literal>>)> {
-    let objects = || {
-        union
-            .variants
-            .iter()
-            .filter(|variant| variant.kinds.meets(Kinds::OBJECT))
-    };
+    let objects = || union.variants.iter().filter(|variant| variant.kinds.meets(Kinds::OBJECT));
     let weigh = |key: &'a str, discriminator: Option<&Value>| {
         let mut known = HashMap::new();
-        let held: Vec<_> = union
-            .variants
-            .iter()
-            .map(|variant| held(defs, &variant.ty, key, &mut known))
-            .collect();
+        let held: Vec<_> =
+            union.variants.iter().map(|variant| held(defs, &variant.ty, key, &mut known)).collect();
         let values = match discriminator {
             Some(discriminator) => discriminated(union, &held, discriminator),
             None => held
                 .iter()
-                .map(|held| {
-                    held.as_ref()
-                        .and_then(|held| held.values.clone())
-                        .unwrap_or_default()
-                })
+                .map(|held| held.as_ref().and_then(|held| held.values.clone()).unwrap_or_default())
                 .collect(),
         };
         let mut owners: HashMap<&Literal, usize> = HashMap::new();
-        values
-            .iter()
-            .flatten()
-            .for_each(|value| *owners.entry(value).or_default() += 1);
+        values.iter().flatten().for_each(|value| *owners.entry(value).or_default() += 1);
         let told = values
             .iter()
             .filter(|own| !own.is_empty() && own.iter().all(|value| owners[value] == 1))
@@ -122,13 +97,8 @@ fn find_tag<'a>(defs: &[Def<'a>], union: &Union<'a>) -> Option<(Tag<'a>, Vec<Vec
     let best = declared.or_else(|| {
         let mut keys = IndexSet::new();
         // A key that tells two variants apart is in all but one at least, or it is of little use.
-        objects()
-            .take(3)
-            .for_each(|variant| listed_keys(defs, &variant.ty, &mut keys));
-        keys.into_iter()
-            .rev()
-            .filter_map(|key| weigh(key, None))
-            .max_by_key(|(rank, ..)| *rank)
+        objects().take(3).for_each(|variant| listed_keys(defs, &variant.ty, &mut keys));
+        keys.into_iter().rev().filter_map(|key| weigh(key, None)).max_by_key(|(rank, ..)| *rank)
     });
     best.map(|(_, tag, values)| (tag, values))
 }
@@ -156,31 +126,17 @@ fn discriminated(
             Some(Ty::Bool) => text.parse().ok().map(Literal::Bool),
             _ => Some(Literal::Text(text.to_owned())),
         };
-        let is_valid = |tag: &Literal| {
-            held.values
-                .as_ref()
-                .is_none_or(|values| values.contains(tag))
-        };
-        let texts = mapped
-            .get(pointer.as_str())
-            .cloned()
-            .unwrap_or_else(|| vec![name]);
-        texts
-            .into_iter()
-            .filter_map(typed)
-            .filter(is_valid)
-            .collect()
+        let is_valid =
+            |tag: &Literal| held.values.as_ref().is_none_or(|values| values.contains(tag));
+        let texts = mapped.get(pointer.as_str()).cloned().unwrap_or_else(|| vec![name]);
+        texts.into_iter().filter_map(typed).filter(is_valid).collect()
     });
     let claims: Vec<Vec<_>> = claims.collect();
     let claimed: HashSet<_> = claims.iter().flatten().cloned().collect();
     let with_listed = |(mut own, held): (Vec<Literal>, &Option<Held<'_>>)| {
         let listed = held.iter().flat_map(|held| held.values.iter().flatten());
         let has_claim = !own.is_empty();
-        own.extend(
-            listed
-                .filter(|value| !has_claim || !claimed.contains(value))
-                .cloned(),
-        );
+        own.extend(listed.filter(|value| !has_claim || !claimed.contains(value)).cloned());
         own
     };
     claims.into_iter().zip(held).map(with_listed).collect()
@@ -204,18 +160,17 @@ fn held<'d>(
         return found.clone();
     }
     let found = match &defs[id].body {
-        Body::Object(object) => Some(
-            object
-                .fields
-                .iter()
-                .find(|field| field.key == key)
-                .map_or_else(Held::default, |field| Held {
+        Body::Object(object) => {
+            Some(object.fields.iter().find(|field| field.key == key).map_or_else(
+                Held::default,
+                |field| Held {
                     values: field.values.clone(),
                     is_required: field.presence == Presence::Required
                         && !matches!(field.ty, Ty::Nullable(_)),
                     ty: Some(unwrapped(defs, &field.ty)),
-                }),
-        ),
+                },
+            ))
+        }
         Body::Union(union) => {
             let is_its_tag = union.tag.is_some_and(|tag| tag.key == key);
             let own = union
@@ -226,10 +181,7 @@ fn held<'d>(
             let each = own.filter_map(|(ty, tags)| {
                 let held = held(defs, ty, key, known)?;
                 Some(if is_its_tag && !tags.is_empty() {
-                    Held {
-                        values: Some(tags.to_vec()),
-                        ..held
-                    }
+                    Held { values: Some(tags.to_vec()), ..held }
                 } else {
                     held
                 })
@@ -243,11 +195,7 @@ fn held<'d>(
                 all
             });
             if let Some(values) = all.as_mut().and_then(|all| all.values.as_mut()) {
-                *values = values
-                    .drain(..)
-                    .collect::<IndexSet<_>>()
-                    .into_iter()
-                    .collect();
+                *values = values.drain(..).collect::<IndexSet<_>>().into_iter().collect();
             }
             all
         }
@@ -269,18 +217,12 @@ fn unwrapped<'d>(defs: &'d [Def<'_>], ty: &'d Ty) -> &'d Ty {
 fn listed_keys<'a>(defs: &[Def<'a>], ty: &Ty, keys: &mut IndexSet<&'a str>) {
     match unwrapped(defs, ty).def().map(|id| &defs[id].body) {
         Some(Body::Object(object)) => keys.extend(
-            object
-                .fields
-                .iter()
-                .filter(|field| field.values.is_some())
-                .map(|field| field.key),
+            object.fields.iter().filter(|field| field.values.is_some()).map(|field| field.key),
         ),
         Some(Body::Union(union)) => {
             keys.extend(union.tag.map(|tag| tag.key));
-            if let Some(first) = union
-                .variants
-                .iter()
-                .find(|variant| variant.kinds.meets(Kinds::OBJECT))
+            if let Some(first) =
+                union.variants.iter().find(|variant| variant.kinds.meets(Kinds::OBJECT))
             {
                 listed_keys(defs, &first.ty, keys);
             }

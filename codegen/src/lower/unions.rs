@@ -29,21 +29,14 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Vec<Branch<'a>> {
         let (holder, keyword) = choice;
         let mut around = merged.clone();
-        around
-            .choices
-            .retain(|(other, list)| (other.id(), list) != (holder.id(), keyword));
+        around.choices.retain(|(other, list)| (other.id(), list) != (holder.id(), keyword));
         if merged.is_nullable() {
-            around.admitted = around
-                .admitted
-                .and(Admitted::exactly(Kinds::ALL - Kinds::NULL));
+            around.admitted = around.admitted.and(Admitted::exactly(Kinds::ALL - Kinds::NULL));
         }
         let mut branches = Vec::new();
         for node in holder.items(keyword) {
             // A union that lists itself has no further values for that.
-            if self
-                .target(node.value)
-                .is_none_or(|target| target.id() != holder.id())
-            {
+            if self.target(node.value).is_none_or(|target| target.id() != holder.id()) {
                 branches.push(self.branch(around.clone(), &node));
             }
         }
@@ -56,10 +49,7 @@ impl<'a> Lowerer<'a, '_> {
         let wraps = |inner: &&Node<'a>| {
             inner.id() == node.id() || inner.constraints().all(|keyword| keyword == "$ref")
         };
-        let named = alone
-            .nodes
-            .iter()
-            .find(|inner| self.named.contains_key(&inner.id()));
+        let named = alone.nodes.iter().find(|inner| self.named.contains_key(&inner.id()));
         let is_reference = alone
             .nodes
             .iter()
@@ -69,23 +59,13 @@ impl<'a> Lowerer<'a, '_> {
             node.value.get("properties").is_none() && elements(&node.value["allOf"]).len() <= 1;
         let named =
             named.filter(|_| node.value.get("$ref").is_some() || (is_reference && adds_nothing));
-        let target = named.map(|named| {
-            (
-                named.pointer.to_string(),
-                self.named[&named.id()].name.clone(),
-            )
-        });
+        let target =
+            named.map(|named| (named.pointer.to_string(), self.named[&named.id()].name.clone()));
         if target.is_some() {
-            around
-                .parts
-                .retain(|part| alone.has(part.id()) || !self.is_repeated(part, &alone));
+            around.parts.retain(|part| alone.has(part.id()) || !self.is_repeated(part, &alone));
         }
         let notes = self.notes(&alone, 0);
-        Branch {
-            merged: self.merge(around, slice::from_ref(node)),
-            target,
-            notes,
-        }
+        Branch { merged: self.merge(around, slice::from_ref(node)), target, notes }
     }
 
     /// Whether `branch` declares all that `part` does, so that its named type can serve as it is.
@@ -101,14 +81,9 @@ impl<'a> Lowerer<'a, '_> {
         is_plain
             && strings(&part.value["required"]).all(|key| required.contains(key))
             && entries(&part.value["properties"]).all(|(key, schema)| {
-                let is_scalar = !self
-                    .admitted(schema, 0)
-                    .kinds()
-                    .meets(Kinds::ARRAY | Kinds::OBJECT);
-                is_scalar
-                    && branch
-                        .values("properties")
-                        .any(|declared| declared.get(key).is_some())
+                let is_scalar =
+                    !self.admitted(schema, 0).kinds().meets(Kinds::ARRAY | Kinds::OBJECT);
+                is_scalar && branch.values("properties").any(|declared| declared.get(key).is_some())
             })
     }
 
@@ -148,20 +123,11 @@ impl<'a> Lowerer<'a, '_> {
         let is_tagged =
             choice.0.value.get("discriminator").is_some() && merged.core() == Kinds::OBJECT;
         match &branches[..] {
-            [] => self
-                .fall_back(&merged, "no branch can hold together with the rest of it")
-                .into(),
+            [] => self.fall_back(&merged, "no branch can hold together with the rest of it").into(),
             [only] if !is_tagged => self.sole_branch(&only.merged),
             _ => {
                 let variants = self.variants(&merged, branches);
-                self.union(
-                    Union {
-                        variants,
-                        discriminator,
-                        ..Union::default()
-                    },
-                    merged.core(),
-                )
+                self.union(Union { variants, discriminator, ..Union::default() }, merged.core())
             }
         }
     }
@@ -176,13 +142,8 @@ impl<'a> Lowerer<'a, '_> {
                 .filter(|kind| !kind.meets(Kinds::ARRAY | Kinds::OBJECT | Kinds::NULL))
         };
         let scalars: Vec<_> = branches.iter().filter_map(scalar).collect();
-        let is_shared = |kind: &Kinds| {
-            scalars
-                .iter()
-                .filter(|other| *other == kind)
-                .nth(1)
-                .is_some()
-        };
+        let is_shared =
+            |kind: &Kinds| scalars.iter().filter(|other| *other == kind).nth(1).is_some();
         let shared: Vec<_> = Kinds::TYPES.into_iter().filter(is_shared).collect();
         let mut done = HashSet::new();
         let mut variants = Vec::new();
@@ -220,31 +181,14 @@ impl<'a> Lowerer<'a, '_> {
         variants
     }
 
-    fn variant(
-        &mut self,
-        Branch {
-            merged,
-            target,
-            notes,
-        }: Branch<'a>,
-    ) -> Variant<'a> {
-        Variant {
-            ty: self.shape(&merged),
-            kinds: merged.kinds(),
-            tags: Vec::new(),
-            target,
-            notes,
-        }
+    fn variant(&mut self, Branch { merged, target, notes }: Branch<'a>) -> Variant<'a> {
+        Variant { ty: self.shape(&merged), kinds: merged.kinds(), tags: Vec::new(), target, notes }
     }
 
     fn variant_of_kind(&mut self, merged: &Merged<'a>, kind: Kinds) -> Variant<'a> {
         let mut merged = merged.narrowed(kind);
         merged.pointer = format!("{}/type", merged.pointer).into();
-        self.variant(Branch {
-            merged,
-            target: None,
-            notes: Notes::default(),
-        })
+        self.variant(Branch { merged, target: None, notes: Notes::default() })
     }
 
     /// Drops repeated variants, and adds one for null if only `nullable` admits it.
@@ -254,10 +198,7 @@ impl<'a> Lowerer<'a, '_> {
             distinct.entry(variant.ty.clone()).or_insert(variant);
         }
         union.variants = distinct.into_values().collect();
-        let covered = union
-            .variants
-            .iter()
-            .fold(Kinds::NONE, |all, variant| all | variant.kinds);
+        let covered = union.variants.iter().fold(Kinds::NONE, |all, variant| all | variant.kinds);
         if kinds.meets(Kinds::NULL) && !covered.meets(Kinds::NULL) {
             union.variants.push(plain(Ty::Null, Kinds::NULL));
         }
@@ -290,11 +231,7 @@ impl<'a> Lowerer<'a, '_> {
             };
             if merged.nodes.iter().any(|node| {
                 says_more(node)
-                    || node
-                        .value
-                        .get("$dynamicRef")
-                        .or(node.value.get("$recursiveRef"))
-                        .is_some()
+                    || node.value.get("$dynamicRef").or(node.value.get("$recursiveRef")).is_some()
             }) {
                 self.fall_back(
                     merged,
@@ -304,10 +241,7 @@ impl<'a> Lowerer<'a, '_> {
             return Ty::Any.into();
         }
         variants.extend((others != Kinds::NONE).then(|| plain(Ty::Other(others), others)));
-        Built::Body(Body::Union(Union {
-            variants,
-            ..Union::default()
-        }))
+        Built::Body(Body::Union(Union { variants, ..Union::default() }))
     }
 
     /// A value that fits any of `sources`.
@@ -316,10 +250,7 @@ impl<'a> Lowerer<'a, '_> {
             let branch = self.branch(Merged::anything(), source);
             self.variant(branch)
         });
-        let union = Union {
-            variants: variants.collect(),
-            ..Union::default()
-        };
+        let union = Union { variants: variants.collect(), ..Union::default() };
         match self.union(union, Kinds::NONE) {
             Built::Body(Body::Union(union)) => {
                 let id = self.declare(&sources[0].pointer, Origin::Inline, Notes::default());
@@ -339,10 +270,7 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Body<'a> {
         let variants = heirs.iter().map(|heir| {
             let mut branch = self.branch(Merged::anything(), heir);
-            branch.target = Some((
-                heir.pointer.to_string(),
-                self.named[&heir.id()].name.clone(),
-            ));
+            branch.target = Some((heir.pointer.to_string(), self.named[&heir.id()].name.clone()));
             branch.notes = Notes::default();
             self.variant(branch)
         });
@@ -359,11 +287,5 @@ impl<'a> Lowerer<'a, '_> {
 }
 
 fn plain<'a>(ty: Ty, kinds: Kinds) -> Variant<'a> {
-    Variant {
-        ty,
-        kinds,
-        tags: Vec::new(),
-        target: None,
-        notes: Notes::default(),
-    }
+    Variant { ty, kinds, tags: Vec::new(), target: None, notes: Notes::default() }
 }

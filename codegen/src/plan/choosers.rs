@@ -21,13 +21,7 @@ pub(super) fn depths(defs: &[Def<'_>], used: &[DefId]) -> Vec<Depth> {
         .collect();
     while let Some(id) = pending.pop() {
         if std::mem::replace(&mut depths[id], Depth::Deep) == Depth::Shallow {
-            pending.extend(
-                defs[id]
-                    .body
-                    .parts()
-                    .into_iter()
-                    .filter_map(|ty| ty.leaf().def()),
-            );
+            pending.extend(defs[id].body.parts().into_iter().filter_map(|ty| ty.leaf().def()));
         }
     }
     depths
@@ -37,13 +31,6 @@ pub(super) fn depths(defs: &[Def<'_>], used: &[DefId]) -> Vec<Depth> {
 fn is_plain(union: &Union<'_>) -> bool {
     Kinds::TYPES.into_iter().all(|kind| match union.tag {
         Some(tag) if kind == Kinds::OBJECT => tag.decides,
-        _ => {
-            union
-                .variants
-                .iter()
-                .filter(|variant| variant.kinds.meets(kind))
-                .count()
-                <= 1
-        }
+        _ => union.variants.iter().filter(|variant| variant.kinds.meets(kind)).count() <= 1,
     })
 }

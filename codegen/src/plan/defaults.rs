@@ -16,24 +16,13 @@ pub(super) fn settle(bundle: &Bundle, api: &mut Api<'_>, used: &[DefId], report:
         let Body::Object(object) = &api.defs[id].body else {
             continue;
         };
-        let fits = |ty, value| {
-            Fitter {
-                defs: &api.defs,
-                effort: EFFORT,
-            }
-            .fits(ty, value)
-        };
+        let fits = |ty, value| Fitter { defs: &api.defs, effort: EFFORT }.fits(ty, value);
         let usable: Vec<_> = object
             .fields
             .iter()
             .map(|field| field.notes.default.filter(|value| fits(&field.ty, value)))
             .collect();
-        let Def {
-            body: Body::Object(object),
-            pointer,
-            ..
-        } = &mut api.defs[id]
-        else {
+        let Def { body: Body::Object(object), pointer, .. } = &mut api.defs[id] else {
             continue;
         };
         for (field, default) in object.fields.iter_mut().zip(usable) {
@@ -55,11 +44,7 @@ pub(super) fn settle(bundle: &Bundle, api: &mut Api<'_>, used: &[DefId], report:
 impl Plan<'_> {
     /// Whether `value` is sure to decode as `ty`.
     pub(crate) fn fits(&self, ty: &Ty, value: &Value) -> bool {
-        Fitter {
-            defs: &self.api.defs,
-            effort: EFFORT,
-        }
-        .fits(ty, value)
+        Fitter { defs: &self.api.defs, effort: EFFORT }.fits(ty, value)
     }
 }
 

@@ -40,10 +40,7 @@ impl Plan<'_> {
             ))
         });
         let pending: Vec<_> = own.collect();
-        let names = pending
-            .iter()
-            .map(|(pointer, name, _)| (*pointer, name.clone()))
-            .collect();
+        let names = pending.iter().map(|(pointer, name, _)| (*pointer, name.clone())).collect();
         let mut writer = Writer {
             bundle: self.bundle,
             names,
@@ -69,19 +66,13 @@ impl Plan<'_> {
 impl<'p> Writer<'p> {
     fn schema(&mut self, schema: &'p Value) {
         if !schema.is_object() {
-            return self.text.push_str(if schema == false {
-                r#"{"not":{}}"#
-            } else {
-                "{}"
-            });
+            return self.text.push_str(if schema == false { r#"{"not":{}}"# } else { "{}" });
         }
         let is_nullable = schema["nullable"] == true;
         let is_composed = || {
-            [
-                "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not", "if",
-            ]
-            .iter()
-            .any(|key| schema.get(key).is_some())
+            ["enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not", "if"]
+                .iter()
+                .any(|key| schema.get(key).is_some())
         };
         // Unlike `anyOf`, this keeps the pointers of the errors inside.
         let is_wrapped = is_nullable && (is_composed() || schema["type"].is_array());
@@ -89,17 +80,9 @@ impl<'p> Writer<'p> {
             .filter(|(key, _)| constraint(key).is_some() || *key == METASCHEMA)
             .collect();
         keywords.sort_unstable_by_key(|(key, _)| *key);
-        self.text += if is_wrapped {
-            r#"{"if":{"type":"null"},"else":"#
-        } else {
-            ""
-        };
+        self.text += if is_wrapped { r#"{"if":{"type":"null"},"else":"# } else { "" };
         self.list(['{', '}'], keywords, |writer, (keyword, value)| {
-            writer.key(if keyword == METASCHEMA {
-                "$ref"
-            } else {
-                keyword
-            });
+            writer.key(if keyword == METASCHEMA { "$ref" } else { keyword });
             match (keyword, constraint(keyword)) {
                 ("$ref", _) => writer.reference(schema),
                 ("type", _) if is_nullable && !is_wrapped && value != "null" => {
@@ -129,11 +112,7 @@ impl<'p> Writer<'p> {
     }
 
     fn subschema(&mut self, schema: &'p Value) {
-        if schema.is_boolean() {
-            self.text += &schema.to_string()
-        } else {
-            self.schema(schema)
-        }
+        if schema.is_boolean() { self.text += &schema.to_string() } else { self.schema(schema) }
     }
 
     fn list<T>(
@@ -163,9 +142,8 @@ impl<'p> Writer<'p> {
                 .iter()
                 .any(|property| property["readOnly"] == true || property["writeOnly"] == true)
         };
-        let keys: BTreeSet<_> = strings(&schema["required"])
-            .filter(|key| !is_one_way(key))
-            .collect();
+        let keys: BTreeSet<_> =
+            strings(&schema["required"]).filter(|key| !is_one_way(key)).collect();
         self.text += &serde_json::to_string(&keys).unwrap_or_default();
     }
 
@@ -180,15 +158,9 @@ impl<'p> Writer<'p> {
             (pointer, target) = self.bundle.target(target).unwrap_or((pointer, target));
         }
         let name = self.names.entry(pointer).or_insert_with(|| {
-            let words = crate::pointer::split(pointer)
-                .filter(|_| target.is_object())
-                .unwrap_or_default()
-                .1;
-            let name = format!(
-                "{}-{:08x}",
-                names::type_name(&words),
-                names::digest(pointer) >> 32
-            );
+            let words =
+                crate::pointer::split(pointer).filter(|_| target.is_object()).unwrap_or_default().1;
+            let name = format!("{}-{:08x}", names::type_name(&words), names::digest(pointer) >> 32);
             self.pending.push((pointer, name.clone(), false));
             name
         });

@@ -22,11 +22,7 @@ pub(crate) fn partition<'n, T>(
     let words = |name| names::snake(name).split('_').map(str::to_owned).collect();
     let entries: Vec<_> = things
         .into_iter()
-        .map(|(name, lines, thing)| Entry {
-            words: words(name),
-            lines,
-            thing,
-        })
+        .map(|(name, lines, thing)| Entry { words: words(name), lines, thing })
         .collect();
     let mut files = BTreeMap::new();
     split(&[], entries, &mut files);
@@ -36,12 +32,7 @@ pub(crate) fn partition<'n, T>(
 fn split<T>(prefix: &[&str], entries: Vec<Entry<T>>, files: &mut BTreeMap<String, Vec<T>>) {
     let lines = |entries: &[Entry<T>]| entries.iter().map(|entry| entry.lines).sum::<usize>();
     if lines(&entries) <= LARGEST {
-        return add(
-            prefix,
-            if prefix.is_empty() { "all" } else { "" },
-            entries,
-            files,
-        );
+        return add(prefix, if prefix.is_empty() { "all" } else { "" }, entries, files);
     }
     let mut groups: BTreeMap<String, Vec<_>> = BTreeMap::new();
     for entry in entries {
@@ -51,9 +42,8 @@ fn split<T>(prefix: &[&str], entries: Vec<Entry<T>>, files: &mut BTreeMap<String
             .push(entry);
     }
     add(prefix, "", groups.remove("").unwrap_or_default(), files);
-    let (large, small): (Vec<_>, Vec<_>) = groups
-        .into_iter()
-        .partition(|(_, group)| lines(group) >= SMALLEST);
+    let (large, small): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|(_, group)| lines(group) >= SMALLEST);
     for (word, group) in large {
         split(&[prefix, &[&word]].concat(), group, files);
     }
@@ -63,24 +53,14 @@ fn split<T>(prefix: &[&str], entries: Vec<Entry<T>>, files: &mut BTreeMap<String
     let letters = if total <= LARGEST {
         26
     } else {
-        [13, 7, 4, 2, 1]
-            .into_iter()
-            .find(|&width| width <= letters)
-            .unwrap_or(1)
+        [13, 7, 4, 2, 1].into_iter().find(|&width| width <= letters).unwrap_or(1)
     } as u8;
     for (word, group) in small {
         let first = b'a' + word.as_bytes()[0].saturating_sub(b'a') / letters * letters;
-        let (first, last) = (
-            char::from(first),
-            char::from((first + letters - 1).min(b'z')),
-        );
+        let (first, last) = (char::from(first), char::from((first + letters - 1).min(b'z')));
         add(
             prefix,
-            &if letters == 26 {
-                "other".to_owned()
-            } else {
-                format!("{first}_to_{last}")
-            },
+            &if letters == 26 { "other".to_owned() } else { format!("{first}_to_{last}") },
             group,
             files,
         );
@@ -93,11 +73,7 @@ fn add<T>(
     entries: Vec<Entry<T>>,
     files: &mut BTreeMap<String, Vec<T>>,
 ) {
-    let mut stem = [prefix, &[suffix]]
-        .concat()
-        .join("_")
-        .trim_end_matches('_')
-        .to_owned();
+    let mut stem = [prefix, &[suffix]].concat().join("_").trim_end_matches('_').to_owned();
     if stem.starts_with(|first: char| first.is_ascii_digit()) {
         stem.insert(0, 'n');
     }
@@ -123,9 +99,6 @@ fn add<T>(
         stem.push('_');
     }
     if !entries.is_empty() {
-        files
-            .entry(stem)
-            .or_default()
-            .extend(entries.into_iter().map(|entry| entry.thing));
+        files.entry(stem).or_default().extend(entries.into_iter().map(|entry| entry.thing));
     }
 }

@@ -27,19 +27,13 @@ pub(super) fn add_boxes(defs: &mut [Def<'_>]) {
     let mut sizes = vec![0; defs.len()];
     for id in groups(defs).into_iter().flatten() {
         let body = &mut defs[id].body;
-        let (is_sum, is_transparent) = (
-            matches!(body, Body::Union(_)),
-            matches!(body, Body::Wrapper(_) | Body::Alias(_)),
-        );
+        let (is_sum, is_transparent) =
+            (matches!(body, Body::Union(_)), matches!(body, Body::Wrapper(_) | Body::Alias(_)));
         let parts = held(body).into_iter().map(|ty| {
             box_if(ty, |inner| !is_transparent && sizes[inner] > LARGEST);
             size(ty, &sizes)
         });
-        sizes[id] = if is_sum {
-            parts.max().unwrap_or(0) + 8
-        } else {
-            parts.sum::<usize>() + 32
-        };
+        sizes[id] = if is_sum { parts.max().unwrap_or(0) + 8 } else { parts.sum::<usize>() + 32 };
     }
 }
 
@@ -48,13 +42,9 @@ fn groups(defs: &mut [Def<'_>]) -> Vec<Vec<DefId>> {
     let mut graph = DiGraph::<(), (), usize>::default();
     let nodes: Vec<_> = defs.iter().map(|_| graph.add_node(())).collect();
     for (id, def) in defs.iter_mut().enumerate() {
-        let inner = held(&mut def.body).into_iter().filter_map(|ty| {
-            if let Ty::Def(inner) = ty.bare() {
-                Some(*inner)
-            } else {
-                None
-            }
-        });
+        let inner = held(&mut def.body)
+            .into_iter()
+            .filter_map(|ty| if let Ty::Def(inner) = ty.bare() { Some(*inner) } else { None });
         graph.extend_with_edges(inner.map(|inner| (nodes[id], nodes[inner])));
     }
     kosaraju_scc(&graph)
@@ -65,11 +55,7 @@ fn groups(defs: &mut [Def<'_>]) -> Vec<Vec<DefId>> {
 
 fn held<'b>(body: &'b mut Body<'_>) -> Vec<&'b mut Ty> {
     match body {
-        Body::Object(object) => object
-            .fields
-            .iter_mut()
-            .map(|field| &mut field.ty)
-            .collect(),
+        Body::Object(object) => object.fields.iter_mut().map(|field| &mut field.ty).collect(),
         Body::Tuple(tuple) => tuple.items.iter_mut().collect(),
         Body::Enum(_) => Vec::new(),
         Body::Union(union) => union

@@ -61,9 +61,7 @@ fn variants(defs: &[Def<'_>], items: &[Option<Item>], union: &Union<'_>) -> Vec<
         .collect();
     let mut takers: HashMap<(usize, &str), usize> = HashMap::new();
     for (column, label) in labels.iter().flat_map(|own| own.iter().enumerate()) {
-        label
-            .iter()
-            .for_each(|label| *takers.entry((column, label)).or_default() += 1);
+        label.iter().for_each(|label| *takers.entry((column, label)).or_default() += 1);
     }
     let usable = |index: usize| {
         let own = || {
@@ -73,10 +71,7 @@ fn variants(defs: &[Def<'_>], items: &[Option<Item>], union: &Union<'_>) -> Vec<
                 .filter_map(|(column, label)| Some((column, label.as_deref()?)))
         };
         let distinct = own().filter(|label| takers[label] == 1);
-        distinct
-            .chain(own())
-            .map(|(_, label)| label.to_owned())
-            .collect::<Vec<_>>()
+        distinct.chain(own()).map(|(_, label)| label.to_owned()).collect::<Vec<_>>()
     };
     let identities: Vec<_> = union
         .variants
@@ -84,21 +79,13 @@ fn variants(defs: &[Def<'_>], items: &[Option<Item>], union: &Union<'_>) -> Vec<
         .zip(0..)
         .map(|(variant, index)| {
             let keys: Vec<_> = fields(variant).iter().map(|field| field.key).collect();
-            if keys.is_empty() {
-                format!("{index:08}")
-            } else {
-                keys.join(" ")
-            }
+            if keys.is_empty() { format!("{index:08}") } else { keys.join(" ") }
         })
         .collect();
     let wishes: Vec<_> = identities
         .iter()
         .enumerate()
-        .map(|(index, identity)| Wish {
-            name: usable(index).remove(0),
-            rank: 0,
-            identity,
-        })
+        .map(|(index, identity)| Wish { name: usable(index).remove(0), rank: 0, identity })
         .collect();
     Scope::default().grant(&wishes, usable)
 }
@@ -116,11 +103,7 @@ fn labels(
             .filter(|&id| defs[id].origin != Origin::Inline)
             .and_then(|id| Some(items[id].as_ref()?.name.clone()))
     };
-    let tag = if let [Literal::Text(tag)] = &variant.tags[..] {
-        Some(tag.clone())
-    } else {
-        None
-    };
+    let tag = if let [Literal::Text(tag)] = &variant.tags[..] { Some(tag.clone()) } else { None };
     let reference = named(&variant.ty).or_else(|| Some(variant.target.as_ref()?.1.clone()));
     let word = match variant.kinds.only() {
         _ if variant.ty.def().is_none() => type_word(variant.ty.bare()),
@@ -129,10 +112,8 @@ fn labels(
         Some(Kinds::OBJECT) => "Object",
         _ => "Value",
     };
-    let title = variant
-        .notes
-        .title
-        .filter(|title| (1..=5).contains(&title.split_whitespace().count()));
+    let title =
+        variant.notes.title.filter(|title| (1..=5).contains(&title.split_whitespace().count()));
     let constants: Vec<_> = fields
         .iter()
         .filter_map(|field| match field.values.as_deref()? {
@@ -158,16 +139,10 @@ fn labels(
             "{} {word}",
             named(inner).unwrap_or_else(|| type_word(inner.bare()).to_owned())
         )),
-        _ => (1..=3)
-            .contains(&required.len())
-            .then(|| required.join(" ")),
+        _ => (1..=3).contains(&required.len()).then(|| required.join(" ")),
     };
     let title = title.map(str::to_owned);
-    let (early_title, late_title) = if fields.is_empty() {
-        (None, title)
-    } else {
-        (title, None)
-    };
+    let (early_title, late_title) = if fields.is_empty() { (None, title) } else { (title, None) };
     let constants = (!constants.is_empty()).then(|| constants.join(" "));
     let word = Some(word.to_owned());
     [

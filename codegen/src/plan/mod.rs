@@ -66,10 +66,7 @@ pub(crate) fn plan<'a>(
     order.sort_unstable_by_key(|&id| items[id].as_ref().map(|item| &item.name));
     defaults::settle(bundle, &mut api, &order, report);
     layout::add_boxes(&mut api.defs);
-    let (exact, depths) = (
-        layout::exactness(&api.defs),
-        choosers::depths(&api.defs, &order),
-    );
+    let (exact, depths) = (layout::exactness(&api.defs), choosers::depths(&api.defs, &order));
     for (id, item) in items.iter_mut().enumerate() {
         let Some(item) = item else { continue };
         (item.is_exact, item.depth) = (exact[id], depths[id]);
@@ -82,40 +79,20 @@ pub(crate) fn plan<'a>(
             .into_iter()
             .collect();
     }
-    let names: HashSet<_> = items
-        .iter()
-        .flatten()
-        .map(|item| item.name.clone())
-        .collect();
-    for name in wishes
-        .derive
-        .keys()
-        .filter(|name| *name != "*" && !names.contains(*name))
-    {
+    let names: HashSet<_> = items.iter().flatten().map(|item| item.name.clone()).collect();
+    for name in wishes.derive.keys().filter(|name| *name != "*" && !names.contains(*name)) {
         report
-            .error(
-                "bad-option",
-                format!("there is no type `{name}` to add derives to"),
-            )
+            .error("bad-option", format!("there is no type `{name}` to add derives to"))
             .help("give its Rust name, or `*` for every type");
     }
-    Plan {
-        bundle,
-        api,
-        items,
-        order,
-        names,
-    }
+    Plan { bundle, api, items, order, names }
 }
 
 impl<'a> Plan<'a> {
     /// The type of the schema at `pointer`, if it is a site or was lowered on its own.
     pub(crate) fn ty(&self, pointer: &str) -> Option<&Ty> {
         let ty = self.api.lowered.get(&address(self.bundle.get(pointer)?))?;
-        ty.leaf()
-            .def()
-            .is_none_or(|id| self.items[id].is_some())
-            .then_some(ty)
+        ty.leaf().def().is_none_or(|id| self.items[id].is_some()).then_some(ty)
     }
 
     pub(crate) fn def(&self, id: DefId) -> &Def<'a> {
@@ -123,9 +100,7 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn item(&self, id: DefId) -> &Item {
-        self.items[id]
-            .as_ref()
-            .expect("what a used type is made of is used")
+        self.items[id].as_ref().expect("what a used type is made of is used")
     }
 
     /// Whether a generated type has this name.
@@ -155,11 +130,7 @@ impl<'a> Plan<'a> {
         self.order
             .iter()
             .map(|&id| {
-                if let Body::Object(object) = &self.def(id).body {
-                    object.fields.len()
-                } else {
-                    0
-                }
+                if let Body::Object(object) = &self.def(id).body { object.fields.len() } else { 0 }
             })
             .sum()
     }

@@ -36,13 +36,8 @@ pub(super) fn name(
     report: &mut Report,
 ) -> Vec<Option<Item>> {
     let items = api.defs.iter().map(|_| None).collect();
-    let mut namer = Namer {
-        api,
-        rename,
-        used_renames: HashSet::new(),
-        scope: Scope::default(),
-        items,
-    };
+    let mut namer =
+        Namer { api, rename, used_renames: HashSet::new(), scope: Scope::default(), items };
     let mut fresh = namer.name_named(bundle);
     let mut offers = Vec::new();
     for site in &api.sites {
@@ -56,24 +51,15 @@ pub(super) fn name(
     }
     // Level by level, so that a name's length follows its depth; homes before other uses.
     loop {
-        fresh
-            .iter()
-            .for_each(|&id| namer.name_members(id, &mut offers));
+        fresh.iter().for_each(|&id| namer.name_members(id, &mut offers));
         offers.retain(|offer| namer.items[offer.id].is_none());
         let has_homes = offers.iter().any(|offer| offer.is_home);
-        fresh = namer.accept(
-            offers
-                .extract_if(.., |offer| offer.is_home || !has_homes)
-                .collect(),
-        );
+        fresh = namer.accept(offers.extract_if(.., |offer| offer.is_home || !has_homes).collect());
         if fresh.is_empty() {
             break;
         }
     }
-    for old in rename
-        .keys()
-        .filter(|old| !namer.used_renames.contains(*old))
-    {
+    for old in rename.keys().filter(|old| !namer.used_renames.contains(*old)) {
         report
             .error("bad-option", format!("there is no `{old}` to rename"))
             .help("give a schema's name, a generated type's name, or `Type.member` with the member as it is on the wire");
@@ -83,38 +69,24 @@ pub(super) fn name(
 
 impl Namer<'_, '_> {
     fn renamed(&mut self, olds: [&str; 2]) -> Option<String> {
-        let (old, new) = olds
-            .into_iter()
-            .find_map(|old| self.rename.get_key_value(old))?;
+        let (old, new) = olds.into_iter().find_map(|old| self.rename.get_key_value(old))?;
         self.used_renames.insert(old.clone());
         Some(new.clone())
     }
 
     fn name_named(&mut self, bundle: &Bundle) -> Vec<DefId> {
         let api = self.api;
-        let named = api
-            .defs
-            .iter()
-            .enumerate()
-            .filter_map(|(id, def)| match &def.origin {
-                Origin::Listed(text) => Some((id, text, 1)),
-                Origin::Referenced(text) => Some((id, text, 3)),
-                Origin::Inline => None,
-            });
+        let named = api.defs.iter().enumerate().filter_map(|(id, def)| match &def.origin {
+            Origin::Listed(text) => Some((id, text, 1)),
+            Origin::Referenced(text) => Some((id, text, 3)),
+            Origin::Inline => None,
+        });
         let named: Vec<_> = named.collect();
         let wishes = named.iter().map(|&(id, text, rank)| {
             let (name, identity) = (names::type_name(text), &api.defs[id].pointer);
             match self.renamed([text, &name]) {
-                Some(name) => Wish {
-                    name,
-                    rank: 0,
-                    identity,
-                },
-                None => Wish {
-                    rank: rank + u8::from(name != *text),
-                    name,
-                    identity,
-                },
+                Some(name) => Wish { name, rank: 0, identity },
+                None => Wish { rank: rank + u8::from(name != *text), name, identity },
             }
         });
         let wishes: Vec<_> = wishes.collect();
@@ -125,10 +97,7 @@ impl Namer<'_, '_> {
             let others = [format!("{text} {}", kind_word(&api.defs[id].body))]
                 .into_iter()
                 .chain(names::respellings(text));
-            placed
-                .chain(others)
-                .map(|text| names::type_name(&text))
-                .collect()
+            placed.chain(others).map(|text| names::type_name(&text)).collect()
         });
         for (&(id, ..), name) in named.iter().zip(granted) {
             let name = self
@@ -147,14 +116,7 @@ impl Namer<'_, '_> {
 
     fn claim(&mut self, name: String, id: DefId) -> String {
         self.scope
-            .grant(
-                &[Wish {
-                    name,
-                    rank: 0,
-                    identity: &self.api.defs[id].pointer,
-                }],
-                |_| Vec::new(),
-            )
+            .grant(&[Wish { name, rank: 0, identity: &self.api.defs[id].pointer }], |_| Vec::new())
             .remove(0)
     }
 
@@ -169,22 +131,11 @@ impl Namer<'_, '_> {
             format!("An element of t{}", &position[1..])
         };
         while let Ty::List(inner) | Ty::Map(inner) = ty {
-            name += if matches!(ty, Ty::List(_)) {
-                "Item"
-            } else {
-                "Value"
-            };
+            name += if matches!(ty, Ty::List(_)) { "Item" } else { "Value" };
             ty = inner.bare();
         }
         let is_home = pointer::below(&self.api.defs[id].pointer, holder).is_some();
-        Some(Offer {
-            id,
-            name,
-            family: family.to_owned(),
-            position,
-            is_home,
-            schema: None,
-        })
+        Some(Offer { id, name, family: family.to_owned(), position, is_home, schema: None })
     }
 
     fn accept(&mut self, mut offers: Vec<Offer>) -> Vec<DefId> {
@@ -201,25 +152,11 @@ impl Namer<'_, '_> {
         let wishes: Vec<_> = offers.iter().map(wish).collect();
         let granted = self.scope.grant(&wishes, |index| {
             let Offer { name, id, .. } = &offers[index];
-            vec![
-                format!("{name}{}", kind_word(&api.defs[*id].body)),
-                format!("{name}Inline"),
-            ]
+            vec![format!("{name}{}", kind_word(&api.defs[*id].body)), format!("{name}Inline")]
         });
         let named = offers.into_iter().zip(granted).map(
-            |(
-                Offer {
-                    id,
-                    family,
-                    position,
-                    schema,
-                    ..
-                },
-                name,
-            )| {
-                let name = self
-                    .renamed([&name; 2])
-                    .map_or(name, |new| self.claim(new, id));
+            |(Offer { id, family, position, schema, .. }, name)| {
+                let name = self.renamed([&name; 2]).map_or(name, |new| self.claim(new, id));
                 self.items[id] = Some(Item {
                     name,
                     family,
@@ -262,41 +199,29 @@ impl Namer<'_, '_> {
                 object.fields.iter().zip(&names).for_each(|(field, own)| {
                     offer(&field.ty, &|| (names::camel(own), format!("`{own}`")))
                 });
-                offer(&object.rest, &|| {
-                    fixed("Value", "value of an undeclared key")
-                });
+                offer(&object.rest, &|| fixed("Value", "value of an undeclared key"));
             }
             Body::Tuple(tuple) => {
                 tuple.items.iter().enumerate().for_each(|(at, ty)| {
                     offer(ty, &|| (format!("Item{at}"), format!("item {at}")))
                 });
-                tuple
-                    .rest
-                    .iter()
-                    .for_each(|ty| offer(ty, &|| fixed("Item", "further item")));
+                tuple.rest.iter().for_each(|ty| offer(ty, &|| fixed("Item", "further item")));
             }
             Body::Union(union) => {
                 for (variant, own) in union.variants.iter().zip(&names) {
                     let is_plain_list = own == "Array" && variant.ty.def().is_none();
                     offer(&variant.ty, &|| {
                         (
-                            if is_plain_list {
-                                String::new()
-                            } else {
-                                own.clone()
-                            },
+                            if is_plain_list { String::new() } else { own.clone() },
                             format!("`{own}` variant"),
                         )
                     });
                 }
-                union
-                    .base
-                    .iter()
-                    .for_each(|ty| offer(ty, &|| fixed("Base", "`Unknown` variant")));
+                union.base.iter().for_each(|ty| offer(ty, &|| fixed("Base", "`Unknown` variant")));
             }
-            Body::Wrapper(ty) | Body::Alias(ty) => offer(ty, &|| {
-                fixed(if ty.def().is_some() { "Value" } else { "" }, "content")
-            }),
+            Body::Wrapper(ty) | Body::Alias(ty) => {
+                offer(ty, &|| fixed(if ty.def().is_some() { "Value" } else { "" }, "content"))
+            }
             Body::Enum(_) => {}
         }
         if let Some(item) = &mut self.items[id] {

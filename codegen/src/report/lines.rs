@@ -32,10 +32,8 @@ impl Lines {
     /// A file that cannot be read or parsed gives as many positions as come before the fault.
     pub(super) fn find(file: &Path, pointers: &[&str]) -> Self {
         let text = load::text(file).unwrap_or_default();
-        let wanted: HashSet<_> = pointers
-            .iter()
-            .flat_map(|each| pointer::ancestors(each))
-            .collect();
+        let wanted: HashSet<_> =
+            pointers.iter().flat_map(|each| pointer::ancestors(each)).collect();
         let mut positions = HashMap::new();
         let (mut path, mut stack) = (String::new(), Vec::new());
         for (event, span) in Parser::new_from_str(&text).map_while(Result::ok) {
@@ -70,21 +68,14 @@ impl Lines {
             if starts_member && wanted.contains(path.as_str()) {
                 positions.insert(
                     path.clone(),
-                    Position {
-                        line: span.start.line(),
-                        column: span.start.col(),
-                    },
+                    Position { line: span.start.line(), column: span.start.col() },
                 );
             }
             match event {
-                Event::SequenceStart(..) => stack.push(Open::List {
-                    length: path.len(),
-                    next: 0,
-                }),
-                Event::MappingStart(..) => stack.push(Open::Mapping {
-                    length: path.len(),
-                    has_key: false,
-                }),
+                Event::SequenceStart(..) => stack.push(Open::List { length: path.len(), next: 0 }),
+                Event::MappingStart(..) => {
+                    stack.push(Open::Mapping { length: path.len(), has_key: false })
+                }
                 _ => {}
             }
             if stack.len() > crate::limits::NESTING {
@@ -96,25 +87,14 @@ impl Lines {
 
     /// Where the value is or, if a ruling or an alias put it there, its nearest written ancestor.
     pub(super) fn position(&self, pointer: &str) -> Option<Position> {
-        pointer::ancestors(pointer)
-            .find_map(|above| self.positions.get(above))
-            .copied()
+        pointer::ancestors(pointer).find_map(|above| self.positions.get(above)).copied()
     }
 
     /// The line at `position` and the bytes of the word there.
     pub(super) fn excerpt(&self, position: Position) -> Option<(&str, Range<usize>)> {
-        let line = self
-            .text
-            .split('\n')
-            .nth(position.line - 1)?
-            .trim_end_matches('\r');
-        let start = line
-            .char_indices()
-            .nth(position.column)
-            .map_or(line.len(), |(at, _)| at);
-        let word = line[start..]
-            .find([' ', ':', ','])
-            .unwrap_or(line.len() - start);
+        let line = self.text.split('\n').nth(position.line - 1)?.trim_end_matches('\r');
+        let start = line.char_indices().nth(position.column).map_or(line.len(), |(at, _)| at);
+        let word = line[start..].find([' ', ':', ',']).unwrap_or(line.len() - start);
         Some((line, start..start + word))
     }
 }

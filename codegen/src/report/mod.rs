@@ -57,10 +57,7 @@ pub struct Place {
 
 impl Place {
     pub(crate) fn new(file: &Path, pointer: impl Into<String>) -> Self {
-        Self {
-            file: file.to_owned(),
-            pointer: pointer.into(),
-        }
+        Self { file: file.to_owned(), pointer: pointer.into() }
     }
 
     pub(crate) fn child(&self, key: &str) -> Self {
@@ -76,10 +73,7 @@ impl Diagnostic {
 
     /// `line` and `column` count from 1.
     pub(crate) fn at_line(&mut self, file: &Path, line: usize, column: usize) -> &mut Self {
-        self.position = Some(Position {
-            line: line.max(1),
-            column: column.saturating_sub(1),
-        });
+        self.position = Some(Position { line: line.max(1), column: column.saturating_sub(1) });
         self.at(Place::new(file, ""))
     }
 
@@ -89,11 +83,7 @@ impl Diagnostic {
     }
 
     fn group<'a>(&'a self, files: &'a HashMap<&Path, Lines>) -> Group<'a> {
-        let level = if self.severity == Severity::Error {
-            Level::ERROR
-        } else {
-            Level::WARNING
-        };
+        let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(&self.message).id(self.code));
         if let Some(place) = &self.place {
             let path = printable(&place.file.to_string_lossy());
@@ -104,21 +94,13 @@ impl Diagnostic {
             {
                 Some((line, (text, span))) => {
                     let mark = AnnotationKind::Primary.span(span);
-                    group.element(
-                        Snippet::source(text)
-                            .line_start(line)
-                            .path(path)
-                            .annotation(mark),
-                    )
+                    group
+                        .element(Snippet::source(text).line_start(line).path(path).annotation(mark))
                 }
                 None => group.element(Origin::path(path)),
             };
         }
-        group.elements(
-            self.help
-                .iter()
-                .map(|help| Level::HELP.message(printable(help))),
-        )
+        group.elements(self.help.iter().map(|help| Level::HELP.message(printable(help))))
     }
 }
 
@@ -135,9 +117,7 @@ impl Report {
 
     /// Whether any problem is an error.
     pub fn has_errors(&self) -> bool {
-        self.diagnostics
-            .iter()
-            .any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
     /// Adds the problems of `other`.
@@ -195,20 +175,15 @@ impl Report {
         distinct.truncate(SHOWN);
 
         let mut wanted: HashMap<&Path, Vec<&str>> = HashMap::new();
-        for place in distinct
-            .iter()
-            .filter_map(|diagnostic| diagnostic.place.as_ref())
-        {
+        for place in distinct.iter().filter_map(|diagnostic| diagnostic.place.as_ref()) {
             wanted.entry(&place.file).or_default().push(&place.pointer);
         }
         let files = wanted
             .into_iter()
             .map(|(file, pointers)| (file, Lines::find(file, &pointers)))
             .collect();
-        let mut text: String = distinct
-            .iter()
-            .map(|each| renderer.render(&[each.group(&files)]) + "\n\n")
-            .collect();
+        let mut text: String =
+            distinct.iter().map(|each| renderer.render(&[each.group(&files)]) + "\n\n").collect();
         if hidden > 0 {
             text += &format!("and {hidden} more\n");
         }

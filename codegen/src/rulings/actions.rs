@@ -56,18 +56,10 @@ impl Action {
         if self.remove {
             // Last first, so that no removal shifts the index of another.
             targets.sort_by_cached_key(|target| {
-                target
-                    .split('/')
-                    .map(|token| (token.len(), token.to_owned()))
-                    .collect::<Vec<_>>()
+                target.split('/').map(|token| (token.len(), token.to_owned())).collect::<Vec<_>>()
             });
             targets.dedup();
-            edits.extend(
-                targets
-                    .into_iter()
-                    .rev()
-                    .filter(|target| remove(root, target).is_some()),
-            );
+            edits.extend(targets.into_iter().rev().filter(|target| remove(root, target).is_some()));
         } else {
             let update = match &self.copy {
                 Some(source) => match select(source, root, place.child("copy"), report)?.as_slice()
@@ -88,11 +80,7 @@ impl Action {
             }
         }
         let fault = edits.is_empty().then_some("changes nothing");
-        changed.extend(
-            edits
-                .into_iter()
-                .map(|pointer| Place::new(&document.path, pointer)),
-        );
+        changed.extend(edits.into_iter().map(|pointer| Place::new(&document.path, pointer)));
         fault
     }
 }
@@ -112,12 +100,9 @@ fn select(path: &str, root: &Value, place: Place, report: &mut Report) -> Option
         false => JsonPath::parse(path).map_err(|error| error.to_string()),
     };
     match parsed {
-        Ok(path) => Some(
-            path.query_located(root)
-                .locations()
-                .map(|at| at.to_json_pointer())
-                .collect(),
-        ),
+        Ok(path) => {
+            Some(path.query_located(root).locations().map(|at| at.to_json_pointer()).collect())
+        }
         Err(error) => {
             report
                 .error("bad-ruling", format!("this is not a JSONPath (RFC 9535): {error}"))
@@ -132,11 +117,9 @@ fn remove(root: &mut Value, target: &str) -> Option<Value> {
     let (parent, key) = pointer::split(target)?;
     match root.pointer_mut(parent)? {
         Value::Object(members) => members.shift_remove(&*key),
-        Value::Array(items) => key
-            .parse()
-            .ok()
-            .filter(|&index| index < items.len())
-            .map(|index| items.remove(index)),
+        Value::Array(items) => {
+            key.parse().ok().filter(|&index| index < items.len()).map(|index| items.remove(index))
+        }
         _ => None,
     }
 }
@@ -155,9 +138,9 @@ fn merge(node: &mut Value, update: &Value, at: &str, edits: &mut Vec<String>) {
                 }
             }
         }
-        (Value::Array(items), Value::Array(updates)) => updates
-            .iter()
-            .for_each(|update| append(items, update, at, edits)),
+        (Value::Array(items), Value::Array(updates)) => {
+            updates.iter().for_each(|update| append(items, update, at, edits))
+        }
         (node, _) if node != update => {
             node.clone_from(update);
             edits.push(at.to_owned());

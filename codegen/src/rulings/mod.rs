@@ -86,10 +86,7 @@ impl Applied {
         for (mut ruling, place) in parse::<Ruling>(&file.path, "", &file.root, help, report) {
             if !ids.insert(ruling.id.clone()) {
                 report
-                    .error(
-                        "bad-ruling",
-                        format!("two rulings are called {}", ruling.id),
-                    )
+                    .error("bad-ruling", format!("two rulings are called {}", ruling.id))
                     .at(place.child("id"))
                     .help("rename one");
             }
@@ -123,11 +120,7 @@ impl Applied {
         {
             if let Some(fault) = action.apply(&place, sources, &mut self.changed, report) {
                 report
-                    .add(
-                        Severity::Warning,
-                        "stale-action",
-                        format!("this action {fault}"),
-                    )
+                    .add(Severity::Warning, "stale-action", format!("this action {fault}"))
                     .at(place.child("target"))
                     .help("delete it, or mend its target");
             }
@@ -148,10 +141,7 @@ fn parse<T: DeserializeOwned>(
         match T::deserialize(item) {
             Ok(item) => Some((item, place)),
             Err(error) => {
-                report
-                    .error("bad-ruling", error.to_string())
-                    .at(place)
-                    .help(help);
+                report.error("bad-ruling", error.to_string()).at(place).help(help);
                 None
             }
         }

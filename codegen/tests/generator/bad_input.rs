@@ -16,10 +16,7 @@ fn refusal(name: &str, text: impl AsRef<[u8]>) -> String {
 #[track_caller]
 fn check_limit(name: &str, text: &str, limit: &str) {
     let stderr = refusal(name, text);
-    assert!(
-        stderr.contains("error[over-limit]") && stderr.contains(limit),
-        "{stderr}"
-    );
+    assert!(stderr.contains("error[over-limit]") && stderr.contains(limit), "{stderr}");
 }
 
 #[test]
@@ -68,10 +65,8 @@ fn other_kinds_of_file_are_named() {
 
 #[test]
 fn every_missing_file_is_reported() {
-    let stderr = Project::new(&[]).expect(
-        2,
-        "generate a.yaml --schema b.json --rulings c.yaml --out out",
-    );
+    let stderr =
+        Project::new(&[]).expect(2, "generate a.yaml --schema b.json --rulings c.yaml --out out");
     assert!(
         ["a.yaml", "b.json", "c.yaml"]
             .iter()
@@ -119,12 +114,7 @@ fn deep_nesting_is_refused() {
 #[test]
 fn an_alias_bomb_is_refused() {
     let levels: String = (1..6)
-        .map(|level| {
-            format!(
-                "a{level}: &a{level} [{}]\n",
-                format!("*a{}, ", level - 1).repeat(9)
-            )
-        })
+        .map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9)))
         .collect();
     check_limit(
         "a.yaml",
@@ -136,18 +126,9 @@ fn an_alias_bomb_is_refused() {
 #[test]
 fn a_long_chain_of_references_is_refused() {
     let chain: String = (0..5000)
-        .map(|link| {
-            format!(
-                "A{link}: {{allOf: [{{$ref: '~/A{}'}}], required: [a]}}\n",
-                link + 1
-            )
-        })
+        .map(|link| format!("A{link}: {{allOf: [{{$ref: '~/A{}'}}], required: [a]}}\n", link + 1))
         .collect();
-    check_limit(
-        "a.yaml",
-        &openapi(&(chain + "A5000: {type: object}")),
-        "120 levels",
-    );
+    check_limit("a.yaml", &openapi(&(chain + "A5000: {type: object}")), "120 levels");
 }
 
 #[test]
@@ -168,24 +149,14 @@ fn a_product_of_unions_is_cut_short_and_counted() {
     let schema = json!({"type": "object", "allOf": (0..40).map(union).collect::<Vec<_>>()});
     let stderr = Project::new(&[("a.json", &schema.to_string())])
         .expect(0, "generate a.json --out out --verbose");
-    assert!(
-        stderr.contains("a.json#: its unions have too many combinations"),
-        "{stderr}"
-    );
+    assert!(stderr.contains("a.json#: its unions have too many combinations"), "{stderr}");
 }
 
 #[test]
 fn a_file_past_the_size_limit_is_refused() {
     let project = Project::new(&[]);
-    std::fs::File::create(project.path("a.json"))
-        .unwrap()
-        .set_len(200 << 20)
-        .unwrap();
-    assert!(
-        project
-            .expect(2, "generate a.json --out out")
-            .contains("limit of 128 MiB")
-    );
+    std::fs::File::create(project.path("a.json")).unwrap().set_len(200 << 20).unwrap();
+    assert!(project.expect(2, "generate a.json --out out").contains("limit of 128 MiB"));
 }
 
 #[test]
@@ -210,9 +181,5 @@ fn bad_options_are_refused() {
         );
     }
     project.write("specloom.toml", "client = true\nclinet = true\n");
-    assert!(
-        project
-            .expect(2, "generate api.yaml --out out")
-            .contains("specloom.toml:2:1")
-    );
+    assert!(project.expect(2, "generate api.yaml --out out").contains("specloom.toml:2:1"));
 }

@@ -17,18 +17,10 @@ fn written(documents: [&Value; 2]) -> TempDir {
 /// Each change as its kind and whom it breaks.
 fn changes(old: &Value, new: &Value) -> String {
     let folder = written([old, new]);
-    let diff = specloom::diff(
-        folder.path().join("old.json"),
-        folder.path().join("new.json"),
-    )
-    .unwrap();
+    let diff =
+        specloom::diff(folder.path().join("old.json"), folder.path().join("new.json")).unwrap();
     let line = |change: &specloom::Change| {
-        change
-            .breaks
-            .iter()
-            .fold(change.kind.to_owned(), |line, party| {
-                format!("{line} {party}")
-            })
+        change.breaks.iter().fold(change.kind.to_owned(), |line, party| format!("{line} {party}"))
     };
     diff.changes.iter().map(line).collect::<Vec<_>>().join("; ")
 }
@@ -62,36 +54,11 @@ fn named(name: &str) -> Value {
 fn narrowing_breaks_the_sender_and_widening_the_receiver() {
     let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
     for (wide, narrow, narrowed, widened) in [
-        (
-            number.clone(),
-            json!({"type": "integer"}),
-            "type-changed",
-            "type-changed",
-        ),
-        (
-            json!({"type": ["string", "null"]}),
-            text.clone(),
-            "null-changed",
-            "null-changed",
-        ),
-        (
-            json!({"enum": ["a", "b"]}),
-            json!({"const": "a"}),
-            "values-removed",
-            "values-added",
-        ),
-        (
-            text.clone(),
-            json!({"type": "string", "enum": ["a"]}),
-            "enum-added",
-            "enum-removed",
-        ),
-        (
-            json!({"minimum": 1}),
-            json!({"exclusiveMinimum": 1}),
-            "bound-changed",
-            "bound-changed",
-        ),
+        (number.clone(), json!({"type": "integer"}), "type-changed", "type-changed"),
+        (json!({"type": ["string", "null"]}), text.clone(), "null-changed", "null-changed"),
+        (json!({"enum": ["a", "b"]}), json!({"const": "a"}), "values-removed", "values-added"),
+        (text.clone(), json!({"type": "string", "enum": ["a"]}), "enum-added", "enum-removed"),
+        (json!({"minimum": 1}), json!({"exclusiveMinimum": 1}), "bound-changed", "bound-changed"),
         (
             text.clone(),
             json!({"type": "string", "pattern": "a"}),
@@ -117,22 +84,10 @@ fn narrowing_breaks_the_sender_and_widening_the_receiver() {
             "alternative-added",
         ),
     ] {
-        assert_eq!(
-            changes(&taking(&wide), &taking(&narrow)),
-            format!("{narrowed} clients")
-        );
-        assert_eq!(
-            changes(&giving(&wide), &giving(&narrow)),
-            format!("{narrowed} servers")
-        );
-        assert_eq!(
-            changes(&taking(&narrow), &taking(&wide)),
-            format!("{widened} servers")
-        );
-        assert_eq!(
-            changes(&giving(&narrow), &giving(&wide)),
-            format!("{widened} clients")
-        );
+        assert_eq!(changes(&taking(&wide), &taking(&narrow)), format!("{narrowed} clients"));
+        assert_eq!(changes(&giving(&wide), &giving(&narrow)), format!("{narrowed} servers"));
+        assert_eq!(changes(&taking(&narrow), &taking(&wide)), format!("{widened} servers"));
+        assert_eq!(changes(&giving(&narrow), &giving(&wide)), format!("{widened} clients"));
         assert_eq!(changes(&wide, &narrow), format!("{narrowed} writers"));
     }
 }
@@ -145,27 +100,15 @@ fn a_property_matters_only_where_it_travels() {
     );
     let read_only = with(json!({"type": "string", "readOnly": true}), &["a"]);
     assert_eq!(
-        changes(
-            &taking(&bare),
-            &taking(&with(json!({"type": "string"}), &[]))
-        ),
+        changes(&taking(&bare), &taking(&with(json!({"type": "string"}), &[]))),
         "property-added"
     );
     assert_eq!(
-        changes(
-            &giving(&with(json!({"type": "string"}), &[])),
-            &giving(&bare)
-        ),
+        changes(&giving(&with(json!({"type": "string"}), &[])), &giving(&bare)),
         "property-removed clients"
     );
-    assert_eq!(
-        changes(&taking(&bare), &taking(&read_only)),
-        "property-added"
-    );
-    assert_eq!(
-        changes(&giving(&bare), &giving(&read_only)),
-        "property-added servers"
-    );
+    assert_eq!(changes(&taking(&bare), &taking(&read_only)), "property-added");
+    assert_eq!(changes(&giving(&bare), &giving(&read_only)), "property-added servers");
 }
 
 #[test]
@@ -178,17 +121,11 @@ fn wording_order_and_layout_are_no_change() {
         "Text": text});
     let composed = json!({"allOf": [named("A"), {"required": ["a"], "properties": {
         "c": {"oneOf": [{"items": number}, {"items": named("Text")}]}, "a": {"anyOf": [{"type": "null"}, named("Text")]}}}]});
-    assert_eq!(
-        changes(&taking(&plain), &with_schemas(taking(&composed), parts)),
-        ""
-    );
+    assert_eq!(changes(&taking(&plain), &with_schemas(taking(&composed), parts)), "");
 
     let mut older = taking(&json!({"type": "string", "nullable": true}));
     older["openapi"] = "3.0.3".into();
-    assert_eq!(
-        changes(&older, &taking(&json!({"type": ["string", "null"]}))),
-        ""
-    );
+    assert_eq!(changes(&older, &taking(&json!({"type": ["string", "null"]}))), "");
 }
 
 #[test]
@@ -196,54 +133,29 @@ fn a_cycle_is_the_same_however_it_is_unrolled() {
     let node = |next: &str, kind: &str| json!({"properties": {"next": named(next), "value": {"type": kind}}});
     let one = with_schemas(giving(&named("A")), json!({"A": node("A", "string")}));
     let two = |kind| {
-        with_schemas(
-            giving(&named("B")),
-            json!({"B": node("C", "string"), "C": node("B", kind)}),
-        )
+        with_schemas(giving(&named("B")), json!({"B": node("C", "string"), "C": node("B", kind)}))
     };
     assert_eq!(changes(&one, &two("string")), "");
-    assert_eq!(
-        changes(&one, &two("integer")),
-        "type-changed clients servers"
-    );
+    assert_eq!(changes(&one, &two("integer")), "type-changed clients servers");
 }
 
 #[test]
 fn changes_to_an_operation_are_listed() {
     let query = |more: Value| {
         let mut parameter = json!({"name": "q", "in": "query", "schema": {"type": "array"}});
-        parameter
-            .as_object_mut()
-            .unwrap()
-            .extend(more.as_object().cloned().unwrap());
+        parameter.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap());
         json!({"parameters": [parameter]})
     };
     let statuses = |status: &str| json!({"responses": {"200": {}, status: {}}});
     for (old, new, expected) in [
         (json!({}), query(json!({})), "parameter-added"),
-        (
-            json!({}),
-            query(json!({"required": true})),
-            "parameter-added clients",
-        ),
+        (json!({}), query(json!({"required": true})), "parameter-added clients"),
         (query(json!({})), json!({}), "parameter-removed clients"),
-        (
-            query(json!({})),
-            query(json!({"explode": false})),
-            "style-changed clients servers",
-        ),
-        (
-            query(json!({})),
-            query(json!({"style": "form", "explode": true})),
-            "",
-        ),
+        (query(json!({})), query(json!({"explode": false})), "style-changed clients servers"),
+        (query(json!({})), query(json!({"style": "form", "explode": true})), ""),
         (statuses("200"), statuses("202"), "response-added clients"),
         (statuses("200"), statuses("404"), "response-added"),
-        (
-            json!({}),
-            json!({"security": [{"key": []}]}),
-            "security-changed clients",
-        ),
+        (json!({}), json!({"security": [{"key": []}]}), "security-changed clients"),
         (json!({}), Value::Null, "operation-removed clients"),
         (Value::Null, json!({}), "operation-added servers"),
     ] {
@@ -280,10 +192,7 @@ fn a_dangling_reference_warns_and_is_compared_as_text() {
     let (code, out, err) = run(&taking(&named("Gone")), &taking(&named("Gone")), &[]);
     assert_eq!((code, &*out), (0, "No differences.\n"));
     assert!(err.contains("warning") && err.contains("Gone"), "{err}");
-    assert_eq!(
-        run(&taking(&named("Gone")), &taking(&named("Lost")), &[]).0,
-        1
-    );
+    assert_eq!(run(&taking(&named("Gone")), &taking(&named("Lost")), &[]).0, 1);
 }
 
 #[test]
@@ -307,8 +216,5 @@ fn the_manual_shows_what_the_command_prints() {
     let (code, page, _) = run(&old, &new, &[]);
     assert_eq!((code, &*page), (1, blocks("text")[1]));
     let listed: Value = serde_json::from_str(&run(&old, &new, &["--format", "json"]).1).unwrap();
-    assert_eq!(
-        listed["changes"][0],
-        serde_json::from_str::<Value>(blocks("json")[0]).unwrap()
-    );
+    assert_eq!(listed["changes"][0], serde_json::from_str::<Value>(blocks("json")[0]).unwrap());
 }

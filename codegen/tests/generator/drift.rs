@@ -19,15 +19,8 @@ fn check_reports_every_stale_missing_and_orphaned_file_and_changes_none() {
     project.expect(0, CHECK);
     let edited = project.read("out/src/types/all.rs").replace("String", "u8");
     project.write("out/src/types/all.rs", &edited);
-    project.write(
-        "out/src/lib.rs",
-        project.read("out/src/lib.rs").replace('\n', "\r\n"),
-    );
-    fs::rename(
-        project.path("out/src/wire/all.rs"),
-        project.path("out/src/wire/old.rs"),
-    )
-    .unwrap();
+    project.write("out/src/lib.rs", project.read("out/src/lib.rs").replace('\n', "\r\n"));
+    fs::rename(project.path("out/src/wire/all.rs"), project.path("out/src/wire/old.rs")).unwrap();
 
     insta::assert_snapshot!(project.expect(1, CHECK));
     assert_eq!(project.read("out/src/types/all.rs"), edited);
@@ -46,11 +39,7 @@ fn files_without_the_header_are_never_overwritten_or_deleted() {
 
     project.write("out/Cargo.toml", "[package]\n");
     project.write("api.yaml", openapi("B: {type: string}"));
-    assert!(
-        project
-            .expect(2, GENERATE)
-            .contains("error[not-generated]: out/Cargo.toml")
-    );
+    assert!(project.expect(2, GENERATE).contains("error[not-generated]: out/Cargo.toml"));
     assert_eq!(project.read("out/Cargo.toml"), "[package]\n");
     assert!(project.read("out/src/types/all.rs").contains("struct A"));
 }
@@ -66,17 +55,11 @@ fn another_output_inside_the_folder_is_left_alone() {
 #[test]
 fn bytes_do_not_depend_on_where_the_files_are() {
     let files = [
-        (
-            "a/api.yaml",
-            &*openapi("A: {items: {$ref: '../b.yaml#/properties/b'}}"),
-        ),
+        ("a/api.yaml", &*openapi("A: {items: {$ref: '../b.yaml#/properties/b'}}")),
         ("b.yaml", "properties: {b: {enum: [x, y]}}"),
     ];
     let [one, other] = [Project::new(&files), Project::new(&files)].map(|project| {
-        specloom::Generator::new(project.path("a/api.yaml"))
-            .generate()
-            .unwrap()
-            .files
+        specloom::Generator::new(project.path("a/api.yaml")).generate().unwrap().files
     });
     assert_eq!(one, other);
 }

@@ -18,8 +18,7 @@ fn follow(page: &str) -> usize {
             project.write(named.lines().next().unwrap(), text);
         }
         let words = text.lines().filter_map(|line| {
-            line.strip_prefix("specloom ")
-                .or(line.strip_prefix("cargo run -- "))
+            line.strip_prefix("specloom ").or(line.strip_prefix("cargo run -- "))
         });
         for words in words.filter(|_| language == "sh") {
             project.expect(0, words.split(" #").next().unwrap());
@@ -31,12 +30,7 @@ fn follow(page: &str) -> usize {
 
 #[test]
 fn the_commands_of_the_manual_work() {
-    for page in [
-        "README.md",
-        "docs/generating.md",
-        "docs/rulings.md",
-        "docs/migrating.md",
-    ] {
+    for page in ["README.md", "docs/generating.md", "docs/rulings.md", "docs/migrating.md"] {
         assert!(follow(page) > 0, "{page}");
     }
 }

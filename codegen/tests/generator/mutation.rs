@@ -48,16 +48,9 @@ fn values() -> impl Strategy<Value = Value> {
 
 fn objects(node: &Value, at: &str, found: &mut Vec<String>) {
     found.extend(node.is_object().then(|| at.to_owned()));
-    node.as_object()
-        .into_iter()
-        .flatten()
-        .for_each(|(key, child)| {
-            objects(
-                child,
-                &format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")),
-                found,
-            )
-        });
+    node.as_object().into_iter().flatten().for_each(|(key, child)| {
+        objects(child, &format!("{at}/{}", key.replace('~', "~0").replace('/', "~1")), found)
+    });
     node.as_array()
         .into_iter()
         .flatten()
@@ -72,38 +65,22 @@ fn seeds() -> impl Strategy<Value = String> {
         "tests/codegen/cases/ref-pointers/spec.json",
         "tests/codegen/cases/tuples/spec.json",
     ];
-    select(
-        paths
-            .map(|path| fs::read_to_string(workspace(path)).unwrap())
-            .to_vec(),
-    )
+    select(paths.map(|path| fs::read_to_string(workspace(path)).unwrap()).to_vec())
 }
 
 fn check(name: &str, bytes: &[u8]) {
     let project = Project::new(&[]);
     project.write(name, bytes);
-    match specloom::Generator::new(project.path(name))
-        .client(true)
-        .server(true)
-        .generate()
-    {
+    match specloom::Generator::new(project.path(name)).client(true).server(true).generate() {
         Ok(output) => assert!(output.files.0.contains_key("src/lib.rs")),
         Err(report) => assert!(report.to_string().starts_with("error[")),
     }
 }
 
 fn config() -> Config {
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() {
-        Config::default().cases
-    } else {
-        48
-    };
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    let cases =
+        if std::env::var_os("PROPTEST_CASES").is_some() { Config::default().cases } else { 48 };
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
 proptest! {

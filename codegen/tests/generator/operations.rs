@@ -16,11 +16,7 @@ fn api(paths: Value) -> Value {
 
 fn listed(report: &Report) -> Vec<String> {
     let line = |problem: &specloom::Diagnostic| {
-        format!(
-            "{} {}",
-            problem.code,
-            problem.place.as_ref().unwrap().pointer
-        )
+        format!("{} {}", problem.code, problem.place.as_ref().unwrap().pointer)
     };
     let mut lines: Vec<_> = report.diagnostics().iter().map(line).collect();
     lines.sort();
@@ -48,10 +44,7 @@ fn an_operation_that_cannot_be_generated_is_an_error_and_never_skipped() {
             "bad-status /paths/~1b/get/responses/ok",
         ]
     );
-    assert!(
-        generate(&document, |it| it).is_ok(),
-        "types do not depend on any of that"
-    );
+    assert!(generate(&document, |it| it).is_ok(), "types do not depend on any of that");
 }
 
 #[test]
@@ -60,10 +53,7 @@ fn a_path_and_its_parameters_may_disagree() {
     let output = generate(&document, |it| it.client(true)).unwrap();
     assert_eq!(
         listed(&output.warnings),
-        [
-            "undeclared-parameter /paths/~1{a}/get",
-            "unused-parameter /paths/~1{a}/get/parameters/0"
-        ]
+        ["undeclared-parameter /paths/~1{a}/get", "unused-parameter /paths/~1{a}/get/parameters/0"]
     );
     assert!(output.files.0["src/client/all.rs"].contains("a: &str"));
 }
@@ -80,10 +70,7 @@ fn a_json_schema_has_no_client() {
 fn each_flag_brings_only_its_own_side() {
     let document = api(json!({"/a": {"get": {}}}));
     for (client, server) in [(false, false), (true, false), (false, true)] {
-        let files = generate(&document, |it| it.client(client).server(server))
-            .unwrap()
-            .files
-            .0;
+        let files = generate(&document, |it| it.client(client).server(server)).unwrap().files.0;
         let mentions = |word: &str| {
             files.iter().any(|(path, text)| {
                 path.contains(word) || text.contains(&format!("feature = \"{word}\""))
@@ -97,29 +84,21 @@ fn each_flag_brings_only_its_own_side() {
 
 #[test]
 fn a_module_needs_no_features_for_its_client() {
-    let files = generate(&api(json!({"/a": {"get": {}}})), |it| {
-        it.client(true).module(true)
-    })
-    .unwrap()
-    .files
-    .0;
+    let files = generate(&api(json!({"/a": {"get": {}}})), |it| it.client(true).module(true))
+        .unwrap()
+        .files
+        .0;
     assert!(
         files["mod.rs"].contains("pub mod support;") && files["mod.rs"].contains("pub mod client;")
     );
-    assert!(
-        files
-            .values()
-            .all(|text| !text.contains("feature = \"client\""))
-    );
+    assert!(files.values().all(|text| !text.contains("feature = \"client\"")));
 }
 
 #[test]
 fn a_large_tag_may_start_with_a_digit() {
     let paths = (0..40).map(|index| (format!("/{index}"), json!({"get": {"tags": ["1-Click"]}})));
-    let files = generate(&api(Value::Object(paths.collect())), |it| it.server(true))
-        .unwrap()
-        .files
-        .0;
+    let files =
+        generate(&api(Value::Object(paths.collect())), |it| it.server(true)).unwrap().files.0;
     assert!(files["src/server/n1_click.rs"].contains("pub trait N1ClickApi"));
 }
 
@@ -131,11 +110,5 @@ fn a_handler_that_no_request_can_reach_earns_a_warning() {
         listed(&generate(&document, |it| it.server(true)).unwrap().warnings),
         ["same-route /paths/~1a#b/get"]
     );
-    assert!(
-        generate(&document, |it| it.client(true))
-            .unwrap()
-            .warnings
-            .diagnostics()
-            .is_empty()
-    );
+    assert!(generate(&document, |it| it.client(true)).unwrap().warnings.diagnostics().is_empty());
 }

@@ -42,10 +42,7 @@ fn an_integer_is_as_wide_as_its_schema_shows() {
         ("maximum: 9223372036854775807", "i64"),
         ("minimum: 0, format: int64", "i64"),
         ("minimum: 0", "u64"),
-        (
-            "minimum: 0, format: int64, example: 9223372036854776000",
-            "u64",
-        ),
+        ("minimum: 0, format: int64, example: 9223372036854776000", "u64"),
         ("enum: [1, 18446744073709551615]", "u64"),
         ("default: 9223372036854776000", "Number"),
         ("maximum: 18446744073709551615", "Number"),
@@ -106,19 +103,10 @@ fn no_name_leads_out_of_the_folder() {
     let schemas = ["../../up", "/etc/abs", "con", "mod"]
         .map(|name| format!("'{name}': {{properties: {{{fields}}}}}"));
     let project = Project::new(&[("api.yaml", &openapi(&schemas.join("\n")))]);
-    let output = specloom::Generator::new(project.path("api.yaml"))
-        .generate()
-        .unwrap();
-    let files: Vec<_> = output
-        .files
-        .0
-        .keys()
-        .filter_map(|path| path.strip_prefix("src/types/"))
-        .collect();
-    assert_eq!(
-        files,
-        ["con_.rs", "etc_abs.rs", "mod.rs", "mod_.rs", "up.rs"]
-    );
+    let output = specloom::Generator::new(project.path("api.yaml")).generate().unwrap();
+    let files: Vec<_> =
+        output.files.0.keys().filter_map(|path| path.strip_prefix("src/types/")).collect();
+    assert_eq!(files, ["con_.rs", "etc_abs.rs", "mod.rs", "mod_.rs", "up.rs"]);
 }
 
 #[test]

@@ -11,9 +11,7 @@ pub(crate) struct Project(TempDir);
 impl Project {
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let project = Self(TempDir::new().unwrap());
-        files
-            .iter()
-            .for_each(|(name, text)| project.write(name, text));
+        files.iter().for_each(|(name, text)| project.write(name, text));
         project
     }
 
@@ -55,11 +53,7 @@ impl Project {
     #[track_caller]
     pub(crate) fn types(&self, arguments: &str) -> String {
         self.expect(0, &format!("generate {arguments} --out out"));
-        self.read("out/src/types/all.rs")
-            .lines()
-            .skip(3)
-            .flat_map(|line| [line, "\n"])
-            .collect()
+        self.read("out/src/types/all.rs").lines().skip(3).flat_map(|line| [line, "\n"]).collect()
     }
 }
 
@@ -70,11 +64,8 @@ pub(crate) fn workspace(path: &str) -> PathBuf {
 
 /// An OpenAPI 3.1 document with these schemas, given as a YAML mapping.
 pub(crate) fn openapi(schemas: &str) -> String {
-    let indented: String = schemas
-        .trim_start_matches('\n')
-        .lines()
-        .map(|line| format!("    {line}\n"))
-        .collect();
+    let indented: String =
+        schemas.trim_start_matches('\n').lines().map(|line| format!("    {line}\n")).collect();
     format!(
         "openapi: 3.1.0\ncomponents:\n  schemas:\n{}",
         indented.replace("~/", "#/components/schemas/")

@@ -9,10 +9,7 @@ fn encodings_and_line_endings_change_nothing() {
     let text = openapi(PET);
     let project = Project::new(&[("api.yaml", &text)]);
     let clean = project.types("api.yaml");
-    let utf16 = format!("\u{feff}{text}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [
         format!("\u{feff}{text}").into_bytes(),
         text.replace('\n', "\r\n").into_bytes(),
@@ -30,11 +27,7 @@ fn names_are_read_as_people_type_them() {
         "api.yaml",
         &openapi("A: {required: [404], properties: {404: {type: [String, null]}}}"),
     )]);
-    assert!(
-        project
-            .types("api.yaml")
-            .contains("pub fn new(_404: Option<String>)")
-    );
+    assert!(project.types("api.yaml").contains("pub fn new(_404: Option<String>)"));
 }
 
 #[test]
@@ -66,10 +59,7 @@ fn a_relative_reference_is_sought_beside_its_file_first() {
     let root = r#"{"$id": "https://example.com/v1/root.json", "type": "object", "properties": {"a": {"$ref": "part.json#count"}}}"#;
     let project = Project::new(&[
         ("root.json", root),
-        (
-            "part.json",
-            r#"{"$defs": {"Count": {"$anchor": "count", "type": "integer"}}}"#,
-        ),
+        ("part.json", r#"{"$defs": {"Count": {"$anchor": "count", "type": "integer"}}}"#),
     ]);
     assert!(project.types("root.json").contains("pub a: Option<Count>"));
 }
@@ -77,10 +67,7 @@ fn a_relative_reference_is_sought_beside_its_file_first() {
 #[test]
 fn a_remote_prefix_maps_to_a_folder() {
     let files = [
-        (
-            "api.yaml",
-            &*openapi("A: {items: {$ref: 'https://example.com/s/v1/tag.json'}}"),
-        ),
+        ("api.yaml", &*openapi("A: {items: {$ref: 'https://example.com/s/v1/tag.json'}}")),
         ("copy/v1/tag.json", r#"{"type": "boolean"}"#),
     ];
     assert!(
@@ -113,11 +100,7 @@ fn a_ref_in_an_example_is_only_data() {
         "api.yaml",
         &openapi("A: {type: object, example: {$ref: nowhere}, properties: {$ref: {type: string}}}"),
     )]);
-    assert!(
-        project
-            .types("api.yaml")
-            .contains("pub r#ref: Option<String>")
-    );
+    assert!(project.types("api.yaml").contains("pub r#ref: Option<String>"));
 }
 
 #[test]

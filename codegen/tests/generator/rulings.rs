@@ -9,10 +9,7 @@ fn ruled(actions: &str) -> Project {
         "- id: sized\n  conflict: c\n  decision: d\n  lands_in: src\n  tests: [size_is_written]\n  actions:\n{actions}"
     );
     Project::new(&[
-        (
-            "api.yaml",
-            &openapi("A: {properties: {size: {type: integer}, hue: {enum: [red, tan]}}}"),
-        ),
+        ("api.yaml", &openapi("A: {properties: {size: {type: integer}, hue: {enum: [red, tan]}}}")),
         ("rulings.yaml", &ruling),
     ])
 }
@@ -21,11 +18,7 @@ const WRITE_SIZE: &str = "  - target: $.components.schemas.A.properties.size\n  
 
 #[test]
 fn an_action_changes_the_types() {
-    assert!(
-        ruled(WRITE_SIZE)
-            .types("api.yaml --rulings rulings.yaml")
-            .contains("pub size: i64,")
-    );
+    assert!(ruled(WRITE_SIZE).types("api.yaml --rulings rulings.yaml").contains("pub size: i64,"));
 }
 
 #[test]
@@ -55,23 +48,13 @@ fn check_wants_the_path_and_the_tests() {
         "{stderr}"
     );
 
-    project.write(
-        "src/lib.rs",
-        "fn size_is_written() {}\n// #[test]\n// fn size_is_written() {}",
-    );
+    project.write("src/lib.rs", "fn size_is_written() {}\n// #[test]\n// fn size_is_written() {}");
     assert!(project.expect(1, &check).contains("error[missing-test]"));
-    project.write(
-        "src/lib.rs",
-        "#[tokio::test(start_paused = true)]\nasync fn size_is_written() {}",
-    );
+    project
+        .write("src/lib.rs", "#[tokio::test(start_paused = true)]\nasync fn size_is_written() {}");
     project.expect(0, &check);
 
-    project.write(
-        "rulings.yaml",
-        project
-            .read("rulings.yaml")
-            .replace("[size_is_written]", "[]"),
-    );
+    project.write("rulings.yaml", project.read("rulings.yaml").replace("[size_is_written]", "[]"));
     assert!(project.expect(1, &check).contains("error[untested-ruling]"));
 }
 

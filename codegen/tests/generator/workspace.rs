@@ -13,11 +13,7 @@ fn cargo(arguments: &str) -> String {
         .current_dir(workspace(""))
         .output()
         .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -62,20 +58,9 @@ fn types_bring_no_transport_by_default() {
     let tree = cargo(
         "tree --offline -p specloom-generated -p specloom-runtime --edges normal --prefix none --format {p}",
     );
-    let crates: BTreeSet<_> = tree
-        .lines()
-        .filter_map(|line| line.split(' ').next())
-        .collect();
+    let crates: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
     assert!(crates.contains("serde_json"));
-    for transport in [
-        "tokio",
-        "http",
-        "hyper",
-        "axum",
-        "reqwest",
-        "sqlx",
-        "object_store",
-    ] {
+    for transport in ["tokio", "http", "hyper", "axum", "reqwest", "sqlx", "object_store"] {
         assert!(!crates.contains(transport), "{transport}");
     }
 }

@@ -56,11 +56,7 @@ impl Agent {
         way_out: WayOut,
         held: impl Send + 'static,
     ) -> Result<Self, Failure> {
-        let Started {
-            mut process,
-            stdin,
-            stdout,
-        } = started;
+        let Started { mut process, stdin, stdout } = started;
         let switchboard = Switchboard::default();
         let kill = CancellationToken::new();
         let hang_up = kill.child_token();
@@ -70,10 +66,7 @@ impl Agent {
 
         let lines = Lines::new(wire::outgoing(stdin), switchboard.incoming(stdout));
         let talk = talk(lines, switchboard.clone(), connected);
-        let (talk, board) = (
-            hang_up.clone().run_until_cancelled_owned(talk),
-            switchboard.clone(),
-        );
+        let (talk, board) = (hang_up.clone().run_until_cancelled_owned(talk), switchboard.clone());
         let (killed, gone) = (kill.clone(), hang_up.clone());
         tokio::spawn(async move {
             talk.await;
@@ -120,12 +113,7 @@ impl Agent {
 
     /// Sends a request that is not a prompt. An agent that does not answer in time is killed.
     pub(super) async fn call<R: JsonRpcRequest>(&self, request: R) -> Result<R::Response, Failure> {
-        match timeout(
-            ANSWER_WAIT,
-            self.connection.send_request(request).block_task(),
-        )
-        .await
-        {
+        match timeout(ANSWER_WAIT, self.connection.send_request(request).block_task()).await {
             Ok(Ok(response)) => Ok(response),
             Ok(Err(error)) => Err(self.explain(error).await),
             Err(_) => {
@@ -199,9 +187,7 @@ async fn talk(
     let result = (acp::Client.v1())
         .on_receive_request(
             async move |request: RequestPermissionRequest, responder, _| {
-                Request::Permission(request, responder)
-                    .submit(&permissions)
-                    .await;
+                Request::Permission(request, responder).submit(&permissions).await;
                 Ok(())
             },
             on_receive_request!(),

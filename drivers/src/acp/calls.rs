@@ -49,10 +49,7 @@ impl Calls {
             call.name.clone_from(name);
         }
         for key in ["terminal_output", "terminal_output_delta"] {
-            let data = update
-                .meta
-                .as_ref()
-                .and_then(|it| it.get(key)?["data"].as_str());
+            let data = update.meta.as_ref().and_then(|it| it.get(key)?["data"].as_str());
             call.printed.push_str(data.unwrap_or_default());
         }
         match call.state.status {
@@ -88,17 +85,12 @@ impl Calls {
         match self.open.iter().find(|it| it.state.tool_call_id == *id) {
             Some(call) if call.has_arguments() => (call.tool(), call.arguments()),
             Some(call) => (call.tool(), call.state.title.clone()),
-            None => (
-                self.finished.get(id).cloned().unwrap_or_default(),
-                String::new(),
-            ),
+            None => (self.finished.get(id).cloned().unwrap_or_default(), String::new()),
         }
     }
 
     pub(super) fn any_command_running(&self) -> bool {
-        self.open
-            .iter()
-            .any(|it| it.state.kind == ToolKind::Execute)
+        self.open.iter().any(|it| it.state.kind == ToolKind::Execute)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -120,21 +112,14 @@ impl Call {
     /// least of all one of the server's.
     fn tool(&self) -> String {
         // One agent reports a call of an MCP tool as a command with these arguments.
-        if let Some(input) = self
-            .state
-            .raw_input
-            .as_ref()
-            .filter(|it| it.get("command").is_none())
+        if let Some(input) = self.state.raw_input.as_ref().filter(|it| it.get("command").is_none())
             && let (Some(server), Some(tool)) = (input["server"].as_str(), input["tool"].as_str())
             && self.name == format!("mcp.{server}.{tool}")
         {
             return format!("mcp__{server}__{tool}");
         }
         let is_name = self.has_arguments()
-            && self
-                .name
-                .chars()
-                .all(|it| it.is_alphanumeric() || it == '_')
+            && self.name.chars().all(|it| it.is_alphanumeric() || it == '_')
             && !self.name.contains(crate::exit::OWN_SERVER);
         match self.state.kind == ToolKind::Execute && !is_name {
             true => "execute".to_owned(),
@@ -164,16 +149,12 @@ impl Call {
     }
 
     fn result(&mut self) -> ToolResult {
-        let texts = self
-            .state
-            .content
-            .iter()
-            .filter_map(|content| match content {
-                ToolCallContent::Content(it) if let ContentBlock::Text(it) = &it.content => {
-                    Some(&*it.text)
-                }
-                _ => None,
-            });
+        let texts = self.state.content.iter().filter_map(|content| match content {
+            ToolCallContent::Content(it) if let ContentBlock::Text(it) = &it.content => {
+                Some(&*it.text)
+            }
+            _ => None,
+        });
         let said = texts.collect::<Vec<_>>().join("\n");
         let output = match self.state.raw_output.take() {
             _ if !said.is_empty() => said,

@@ -89,9 +89,7 @@ impl std::fmt::Debug for AcpConfig {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         // Variables and files can hold keys.
         let program = self.command.first();
-        f.debug_struct("AcpConfig")
-            .field("program", &program)
-            .finish_non_exhaustive()
+        f.debug_struct("AcpConfig").field("program", &program).finish_non_exhaustive()
     }
 }
 
@@ -102,9 +100,7 @@ impl AcpConfig {
         if let Some(program) = self.command.first_mut().filter(|it| it.contains('/')) {
             *program = folder.join(&program).to_string_lossy().into_owned();
         }
-        self.read_only
-            .iter_mut()
-            .for_each(|it| *it = folder.join(&it));
+        self.read_only.iter_mut().for_each(|it| *it = folder.join(&it));
     }
 
     pub(super) fn permissions(&self) -> Permissions {
@@ -123,33 +119,19 @@ impl AcpConfig {
             return refuse("process", message);
         }
         if !self.sandbox && !self.login.is_empty() {
-            return refuse(
-                "login",
-                "without a sandbox, set `HOME` in `env` instead of `login`",
-            );
+            return refuse("login", "without a sandbox, set `HOME` in `env` instead of `login`");
         }
         if let Some(path) = self.files.keys().find(|it| !is_below(it)) {
-            return refuse(
-                "files",
-                &format!("{} is not relative to the home", path.display()),
-            );
+            return refuse("files", &format!("{} is not relative to the home", path.display()));
         }
         if let Some(path) = self.login.iter().find(|it| !is_below(it)) {
-            return refuse(
-                "login",
-                &format!("{} is not relative to the home", path.display()),
-            );
+            return refuse("login", &format!("{} is not relative to the home", path.display()));
         }
-        let mut texts = (self.command.iter())
-            .chain(self.env.values())
-            .chain(self.files.values());
+        let mut texts = (self.command.iter()).chain(self.env.values()).chain(self.files.values());
         let wants_provider =
             texts.any(|it| it.contains("${MODEL_URL}") || it.contains("${MODEL_TOKEN}"));
         if wants_provider && self.provider.is_none() {
-            return refuse(
-                "command",
-                "`${MODEL_URL}` and `${MODEL_TOKEN}` need a `provider`",
-            );
+            return refuse("command", "`${MODEL_URL}` and `${MODEL_TOKEN}` need a `provider`");
         }
         Ok(())
     }

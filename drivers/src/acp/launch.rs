@@ -54,10 +54,7 @@ impl Launcher {
             let found = std::env::home_dir().map(|home| home.join(path));
             let missing =
                 || ConfigError::new("login", format!("~/{} does not exist", path.display()));
-            Ok((
-                path.clone(),
-                found.filter(|it| it.exists()).ok_or_else(missing)?,
-            ))
+            Ok((path.clone(), found.filter(|it| it.exists()).ok_or_else(missing)?))
         };
         Ok(Self {
             logins: config.login.iter().map(locate).collect::<Result<_, _>>()?,
@@ -86,15 +83,11 @@ impl Launcher {
     }
 
     pub(super) fn surroundings(&self, context: &Context) -> Surroundings {
-        let skills = context
-            .skills
-            .iter()
-            .enumerate()
-            .map(|(index, skill)| Mount {
-                source: skill.folder.clone(),
-                target: self.skill_folder(index, skill),
-                writable: false,
-            });
+        let skills = context.skills.iter().enumerate().map(|(index, skill)| Mount {
+            source: skill.folder.clone(),
+            target: self.skill_folder(index, skill),
+            writable: false,
+        });
         let skills = skills.filter(|_| self.config.sandbox);
         Surroundings {
             mounts: context.mounts.iter().cloned().chain(skills).collect(),
@@ -131,11 +124,7 @@ impl Launcher {
                 (started, exit.serve_loopback(listener))
             }
         };
-        let way_out = WayOut {
-            exit,
-            address,
-            model,
-        };
+        let way_out = WayOut { exit, address, model };
         Agent::connect(started, way_out, (serving, slot)).await
     }
 
@@ -164,43 +153,21 @@ impl Launcher {
             .cwd(work_inside)
             .env("PATH", &self.search_path)
             .tool(&program);
-        job = self
-            .config
-            .programs
-            .iter()
-            .fold(job, |job, it| job.tool(it));
+        job = self.config.programs.iter().fold(job, |job, it| job.tool(it));
         job = self.config.read_only.iter().fold(job, Job::show);
 
         job.env.extend(surroundings.env.clone());
         job = job.env("HOME", home_inside.to_string_lossy());
         // Without a password, `opencode acp` serves its sessions to anyone who finds its port.
         job = job.env("OPENCODE_SERVER_PASSWORD", exit::secret());
-        job.env.extend(
-            self.config
-                .env
-                .iter()
-                .map(|(name, it)| (name.clone(), expand(it))),
-        );
-        let first = surroundings
-            .path
-            .iter()
-            .map(|it| format!("{}:", it.display()));
+        job.env.extend(self.config.env.iter().map(|(name, it)| (name.clone(), expand(it))));
+        let first = surroundings.path.iter().map(|it| format!("{}:", it.display()));
         job = job.env("PATH", first.collect::<String>() + &self.search_path);
 
-        let logins = self
-            .logins
-            .iter()
-            .map(|(path, host)| (&**host, home_inside.join(path)));
-        let own = [
-            (home, home_inside.to_owned()),
-            (work, work_inside.to_owned()),
-        ];
+        let logins = self.logins.iter().map(|(path, host)| (&**host, home_inside.join(path)));
+        let own = [(home, home_inside.to_owned()), (work, work_inside.to_owned())];
         for (source, target) in own.into_iter().chain(logins) {
-            job = job.mount(Mount {
-                source: source.to_owned(),
-                target,
-                writable: true,
-            });
+            job = job.mount(Mount { source: source.to_owned(), target, writable: true });
         }
         Ok(surroundings.mounts.iter().cloned().fold(job, Job::mount))
     }

@@ -43,11 +43,7 @@ impl AcpDriver {
     /// If the program, a login or the provider's key is missing, or keys contradict each other.
     pub fn new(config: AcpConfig, sandbox: Sandbox) -> Result<Self, ConfigError> {
         let launcher = Launcher::new(config, sandbox)?;
-        let program = launcher
-            .program
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
+        let program = launcher.program.file_name().unwrap_or_default().to_string_lossy();
         Ok(Self {
             base: (launcher.config.base.clone()).unwrap_or_else(|| program.into_owned()),
             pool: Pool::new(launcher),
@@ -78,10 +74,7 @@ impl AcpDriver {
 
         if let Some(mut session) = kept {
             let answers = |it: &requests::Interview| {
-                context
-                    .answer
-                    .iter()
-                    .any(|answer| answer.question == *it.question())
+                context.answer.iter().any(|answer| answer.question == *it.question())
             };
             // A prompt that goes on keeps the process that it began in, whatever has changed.
             let goes_on = session.waiting.as_ref().is_some_and(|it| answers(&it.1));
@@ -182,9 +175,7 @@ impl Driver for AcpDriver {
             return Ok(Outcome::Cancelled);
         };
         let mut session = session?;
-        let result = self
-            .turn(&mut session, workspace, &context, (&sink, &cancel))
-            .await;
+        let result = self.turn(&mut session, workspace, &context, (&sink, &cancel)).await;
         session.last_used = Instant::now();
         *seat = Some(session).filter(|it| it.agent.is_alive());
         drop(seat);

@@ -31,10 +31,7 @@ pub(super) async fn choose(
         Err(failure) if failure.kind == FailureKind::Harness => {
             let running = name(&select.current_value);
             sink.model(&running);
-            sink.notice(format!(
-                "The agent has no model `{wanted}`, and runs `{running}`."
-            ))
-            .await;
+            sink.notice(format!("The agent has no model `{wanted}`, and runs `{running}`.")).await;
         }
         Err(failure) => return Err(failure),
     }
@@ -44,14 +41,12 @@ pub(super) async fn choose(
 fn model_option(
     options: &[SessionConfigOption],
 ) -> Option<(&SessionConfigOption, &SessionConfigSelect)> {
-    options
-        .iter()
-        .find_map(|option| match (&option.category, &option.kind) {
-            (Some(SessionConfigOptionCategory::Model), SessionConfigKind::Select(it)) => {
-                Some((option, it))
-            }
-            _ => None,
-        })
+    options.iter().find_map(|option| match (&option.category, &option.kind) {
+        (Some(SessionConfigOptionCategory::Model), SessionConfigKind::Select(it)) => {
+            Some((option, it))
+        }
+        _ => None,
+    })
 }
 
 /// The value that is `wanted`, perhaps behind a provider's prefix or under that display name.
@@ -66,9 +61,7 @@ fn find(select: &SessionConfigSelect, wanted: &str) -> SessionConfigValueId {
     let suffix = format!("/{wanted}");
     (offered.iter().find(|it| name(&it.value) == wanted))
         .or_else(|| {
-            offered
-                .iter()
-                .find(|it| name(&it.value).ends_with(&suffix) || it.name == wanted)
+            offered.iter().find(|it| name(&it.value).ends_with(&suffix) || it.name == wanted)
         })
         .map_or_else(|| SessionConfigValueId::new(wanted), |it| it.value.clone())
 }

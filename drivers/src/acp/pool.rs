@@ -53,9 +53,7 @@ impl Pool {
     ) -> Result<Arc<Agent>, Failure> {
         if self.launcher.config.process == ProcessMode::Session {
             let (home, slot) = (workspace.state.join("home"), self.slot().await?);
-            let agent = self
-                .launcher
-                .start(&home, &workspace.work, surroundings, slot);
+            let agent = self.launcher.start(&home, &workspace.work, surroundings, slot);
             return agent.await.map(Arc::new);
         }
         let (running, home) = &mut *self.shared.lock().await;
@@ -64,14 +62,9 @@ impl Pool {
         }
         let home = match home {
             Some(home) => home.path(),
-            None => home
-                .insert(crate::sandbox::private_folder().map_err(cannot_start)?)
-                .path(),
+            None => home.insert(crate::sandbox::private_folder().map_err(cannot_start)?).path(),
         };
-        let mut agent = self
-            .launcher
-            .start(home, home, surroundings, self.slot().await?)
-            .await?;
+        let mut agent = self.launcher.start(home, home, surroundings, self.slot().await?).await?;
         agent.is_shared = true;
         let agent = Arc::new(agent);
         *running = Arc::downgrade(&agent);

@@ -137,9 +137,7 @@ impl Prompt {
                 if let ContentBlock::Text(it) = chunk.content {
                     self.last_words.push_str(&it.text);
                     if self.last_words.len() > 2 * TAIL {
-                        let cut = self
-                            .last_words
-                            .ceil_char_boundary(self.last_words.len() - TAIL);
+                        let cut = self.last_words.ceil_char_boundary(self.last_words.len() - TAIL);
                         self.last_words.drain(..cut);
                     }
                     sink.text(it.text).await;
@@ -173,9 +171,7 @@ impl Prompt {
             };
         };
         self.asked_permission = true;
-        self.calls
-            .update(permission.tool_call.clone(), turn.sink)
-            .await;
+        self.calls.update(permission.tool_call.clone(), turn.sink).await;
         self.calls.announce(turn.sink).await;
         let (tool, details) = self.calls.describe(&permission.tool_call.tool_call_id);
         match turn.judge.rule(&tool, &details, turn.sink).await {
@@ -208,10 +204,9 @@ impl Prompt {
             StopReason::MaxTurnRequests => Ok(Outcome::Incomplete(Shortfall::MaxSteps)),
             StopReason::Refusal => Ok(Outcome::Incomplete(Shortfall::Refusal)),
             StopReason::Cancelled if self.asked_permission => Ok(Outcome::Completed),
-            StopReason::Cancelled => Err(Failure::new(
-                FailureKind::Harness,
-                "The agent cancelled its own turn.",
-            )),
+            StopReason::Cancelled => {
+                Err(Failure::new(FailureKind::Harness, "The agent cancelled its own turn."))
+            }
             _ if let Some(refusal) = refusal.filter(hides) => Err(provider_failure(refusal)),
             _ if silent && self.calls.is_empty() => Err(empty_turn()),
             _ => Ok(Outcome::Completed),

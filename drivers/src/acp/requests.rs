@@ -18,14 +18,8 @@ use crate::permission::grants;
 /// A request, with the means to answer it. A failure to send is ignored: the turn learns that the
 /// agent is gone from its prompt.
 pub(super) enum Request {
-    Permission(
-        RequestPermissionRequest,
-        Responder<RequestPermissionResponse>,
-    ),
-    Form(
-        CreateElicitationRequest,
-        Responder<CreateElicitationResponse>,
-    ),
+    Permission(RequestPermissionRequest, Responder<RequestPermissionResponse>),
+    Form(CreateElicitationRequest, Responder<CreateElicitationResponse>),
 }
 
 /// A request that waits for the person, one question to a turn.
@@ -54,9 +48,7 @@ impl Request {
                 _ => return self.withdraw(),
             },
         };
-        let unwanted = board
-            .deliver(&session, Inbound::Request(Box::new(self)))
-            .await;
+        let unwanted = board.deliver(&session, Inbound::Request(Box::new(self))).await;
         if let Some(Inbound::Request(request)) = unwanted {
             request.withdraw();
         }
@@ -65,9 +57,8 @@ impl Request {
     /// Tells the agent that no answer will come.
     pub(super) fn withdraw(self) {
         let _ = match self {
-            Self::Permission(_, responder) => responder.respond(RequestPermissionResponse::new(
-                RequestPermissionOutcome::Cancelled,
-            )),
+            Self::Permission(_, responder) => responder
+                .respond(RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled)),
             Self::Form(_, responder) => {
                 responder.respond(CreateElicitationResponse::new(ElicitationAction::Cancel))
             }
@@ -85,14 +76,11 @@ impl Request {
         };
         let offered = |kind: &Kind| request.options.iter().find(|it| it.kind == *kind);
         let outcome =
-            kinds
-                .iter()
-                .find_map(offered)
-                .map_or(RequestPermissionOutcome::Cancelled, |it| {
-                    RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-                        it.option_id.clone(),
-                    ))
-                });
+            kinds.iter().find_map(offered).map_or(RequestPermissionOutcome::Cancelled, |it| {
+                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                    it.option_id.clone(),
+                ))
+            });
         let _ = responder.respond(RequestPermissionResponse::new(outcome));
     }
 }
@@ -100,16 +88,8 @@ impl Request {
 impl Interview {
     pub(super) fn of_permission(request: Request, question: Question) -> Self {
         let (key, json_type) = Default::default();
-        let field = Field {
-            key,
-            json_type,
-            question,
-        };
-        Self {
-            request,
-            fields: [field].into(),
-            answers: BTreeMap::new(),
-        }
+        let field = Field { key, json_type, question };
+        Self { request, fields: [field].into(), answers: BTreeMap::new() }
     }
 
     /// Asks for a form's required fields or, if it has none, for its choices or its first field.
@@ -123,15 +103,11 @@ impl Interview {
         };
         let required = schema["required"].as_array().filter(|it| !it.is_empty());
         let properties = schema["properties"].as_object().into_iter().flatten();
-        let mut fields: VecDeque<_> = properties
-            .map(|(key, it)| field(key, it, &message))
-            .collect();
+        let mut fields: VecDeque<_> =
+            properties.map(|(key, it)| field(key, it, &message)).collect();
         if let Some(required) = required {
             fields.retain(|it| required.iter().any(|name| *name == it.key));
-        } else if fields
-            .iter()
-            .any(|it| it.question.kind == QuestionKind::Choice)
-        {
+        } else if fields.iter().any(|it| it.question.kind == QuestionKind::Choice) {
             fields.retain(|it| it.question.kind == QuestionKind::Choice);
         } else {
             fields.truncate(1);
@@ -139,11 +115,7 @@ impl Interview {
         if fields.is_empty() {
             fields.push_back(field("", &serde_json::json!({"type": "boolean"}), &message));
         }
-        Self {
-            request,
-            fields,
-            answers: BTreeMap::new(),
-        }
+        Self { request, fields, answers: BTreeMap::new() }
     }
 
     pub(super) fn question(&self) -> &Question {
@@ -207,13 +179,5 @@ fn field(key: &str, schema: &Value, message: &str) -> Field {
         Some(about) if about != message => format!("{message}\n{about}"),
         _ => message.to_owned(),
     };
-    Field {
-        key: key.to_owned(),
-        json_type,
-        question: Question {
-            kind,
-            prompt,
-            options,
-        },
-    }
+    Field { key: key.to_owned(), json_type, question: Question { kind, prompt, options } }
 }

@@ -68,9 +68,7 @@ impl Session {
         let (id, briefed, options) = match saved.zip(resumed) {
             Some((saved, options)) => (saved.acp_session, Some(saved.guidance), options),
             None => {
-                let new = agent
-                    .call(NewSessionRequest::new(cwd).mcp_servers(mcp))
-                    .await?;
+                let new = agent.call(NewSessionRequest::new(cwd).mcp_servers(mcp)).await?;
                 (new.session_id, None, new.config_options.unwrap_or_default())
             }
         };
@@ -97,21 +95,13 @@ impl Session {
         context: &Context,
         sink: &Sink,
     ) -> Result<Prompt, Failure> {
-        let digest = |text: &str| {
-            Sha256::digest(text)
-                .iter()
-                .map(|it| format!("{it:02x}"))
-                .collect()
-        };
+        let digest =
+            |text: &str| Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect();
         let (current, none): (String, String) = (digest(guidance), digest(""));
         let mut preface = Vec::new();
         if *self.briefed.as_ref().unwrap_or(&none) != current {
             let lead = "Standing instructions, which replace any earlier ones:";
-            let body = if guidance.is_empty() {
-                "None."
-            } else {
-                guidance
-            };
+            let body = if guidance.is_empty() { "None." } else { guidance };
             preface.push(format!("{lead}\n<instructions>\n{body}\n</instructions>"));
         }
         if self.briefed.is_none() {
@@ -127,12 +117,8 @@ impl Session {
             sink.save_state(serde_json::to_value(saved).unwrap_or_default());
         }
         // Some agents join the blocks with nothing between them.
-        let preface = preface
-            .into_iter()
-            .map(|it| ContentBlock::from(it + "\n\n"));
-        let prompt = Some(&context.prompt)
-            .filter(|it| !it.is_empty())
-            .map(ContentBlock::from);
+        let preface = preface.into_iter().map(|it| ContentBlock::from(it + "\n\n"));
+        let prompt = Some(&context.prompt).filter(|it| !it.is_empty()).map(ContentBlock::from);
         let images = images
             .into_iter()
             .map(|(media_type, data)| ContentBlock::Image(ImageContent::new(data, media_type)));
@@ -196,23 +182,13 @@ fn translate(server: &McpServer, agent: &Agent) -> Option<schema::McpServer> {
             let headers = headers.iter().map(header).collect();
             schema::McpServer::Sse(McpServerSse::new(name, url).headers(headers))
         }),
-        McpTransport::Stdio {
-            command,
-            args,
-            env,
-            cwd,
-        } => {
+        McpTransport::Stdio { command, args, env, cwd } => {
             // ACP wants an absolute program and has no working directory; `env` gives both.
             let folder = cwd.iter().map(|it| format!("--chdir={}", it.display()));
             let program = ["--".to_owned(), command.clone()];
             let args = folder.chain(program).chain(args.iter().cloned()).collect();
-            let env = env
-                .iter()
-                .map(|(name, it)| EnvVariable::new(name, it))
-                .collect();
-            let server = McpServerStdio::new(name, "/usr/bin/env")
-                .args(args)
-                .env(env);
+            let env = env.iter().map(|(name, it)| EnvVariable::new(name, it)).collect();
+            let server = McpServerStdio::new(name, "/usr/bin/env").args(args).env(env);
             Some(schema::McpServer::Stdio(server))
         }
     }

@@ -39,20 +39,14 @@ impl Meter {
             media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
         let mut reading = self.reading(is_stream);
         response.map(|body| {
-            Body::from_stream(
-                body.into_data_stream()
-                    .inspect_ok(move |it| reading.feed(it)),
-            )
+            Body::from_stream(body.into_data_stream().inspect_ok(move |it| reading.feed(it)))
         })
     }
 
     /// What has been used, if any reply said, and starts again from nothing.
     pub(crate) fn take(&self) -> Option<Usage> {
-        let [fresh, cached, stored, output, reasoning] = self
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()?;
+        let [fresh, cached, stored, output, reasoning] =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).take()?;
         Some(Usage {
             input_tokens: fresh.saturating_add(cached).saturating_add(stored),
             output_tokens: output,
@@ -62,12 +56,7 @@ impl Meter {
     }
 
     fn reading(&self, is_stream: bool) -> Reading {
-        Reading {
-            meter: self.clone(),
-            is_stream,
-            held: Vec::new(),
-            counted: Counts::default(),
-        }
+        Reading { meter: self.clone(), is_stream, held: Vec::new(), counted: Counts::default() }
     }
 }
 
@@ -90,11 +79,8 @@ impl Reading {
             && let Some(counts) = counts(&json)
         {
             let mut totals = self.meter.0.lock().unwrap_or_else(PoisonError::into_inner);
-            for ((total, counted), now) in totals
-                .get_or_insert_default()
-                .iter_mut()
-                .zip(&mut self.counted)
-                .zip(counts)
+            for ((total, counted), now) in
+                totals.get_or_insert_default().iter_mut().zip(&mut self.counted).zip(counts)
             {
                 *total = total.saturating_add(now.saturating_sub(*counted));
                 *counted = now.max(*counted);
@@ -113,20 +99,10 @@ impl Drop for Reading {
 /// Reads Chat Completions, Responses and Messages. Only the last keeps cached input apart.
 fn counts(event: &Value) -> Option<Counts> {
     let holders = [event, &event["message"], &event["response"]];
-    let usage = holders
-        .iter()
-        .map(|it| &it["usage"])
-        .find(|it| it.is_object())?;
-    let at = |paths: &[&str]| {
-        paths
-            .iter()
-            .find_map(|it| usage.pointer(it)?.as_u64())
-            .unwrap_or(0)
-    };
-    let within = at(&[
-        "/prompt_tokens_details/cached_tokens",
-        "/input_tokens_details/cached_tokens",
-    ]);
+    let usage = holders.iter().map(|it| &it["usage"]).find(|it| it.is_object())?;
+    let at = |paths: &[&str]| paths.iter().find_map(|it| usage.pointer(it)?.as_u64()).unwrap_or(0);
+    let within =
+        at(&["/prompt_tokens_details/cached_tokens", "/input_tokens_details/cached_tokens"]);
     let is_messages = usage.get("prompt_tokens").is_none() && within == 0;
     let apart = |path| if is_messages { at(&[path]) } else { 0 };
     Some([
@@ -151,10 +127,7 @@ mod tests {
         for size in 1..=reply.len() {
             for _ in 0..2 {
                 let mut reading = meter.reading(reply.contains("data:"));
-                reply
-                    .as_bytes()
-                    .chunks(size)
-                    .for_each(|it| reading.feed(it));
+                reply.as_bytes().chunks(size).for_each(|it| reading.feed(it));
             }
             let expected = Usage {
                 input_tokens: 2 * input,
@@ -182,10 +155,7 @@ data:{"usage":{"input_tokens":5,"output_tokens":12}}
     #[test]
     fn responses_count_the_cache_within_the_input() {
         let usage = r#"{"input_tokens":100,"input_tokens_details":{"cached_tokens":70},"output_tokens":12,"output_tokens_details":{"reasoning_tokens":4}}"#;
-        check(
-            &format!("data: {{\"response\":{{\"usage\":{usage}}}}}\r\n\r\n"),
-            [100, 70, 12, 4],
-        );
+        check(&format!("data: {{\"response\":{{\"usage\":{usage}}}}}\r\n\r\n"), [100, 70, 12, 4]);
     }
 
     #[test]

@@ -110,11 +110,8 @@ impl Exit {
         tokio::spawn(closed.clone().run_until_cancelled_owned(async move {
             while let Ok(slot) = slots.clone().acquire_owned().await {
                 let (stream, _) = listener.accept().await;
-                let connection = Connection {
-                    proxies,
-                    closed: closed.clone(),
-                    _slot: Arc::new(slot),
-                };
+                let connection =
+                    Connection { proxies, closed: closed.clone(), _slot: Arc::new(slot) };
                 let exit = exit.clone();
                 let service = service_fn(move |request: Request<hyper::body::Incoming>| {
                     let answer = (exit.clone()).answer(request.map(Body::new), connection.clone());

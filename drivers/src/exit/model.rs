@@ -17,12 +17,8 @@ use super::meter::Meter;
 use crate::config::{ConfigError, secret_value};
 
 /// The headers in which providers take a key, and what comes before it in each.
-const KEY_HEADERS: [(&str, &str); 4] = [
-    ("authorization", "Bearer "),
-    ("x-api-key", ""),
-    ("api-key", ""),
-    ("x-goog-api-key", ""),
-];
+const KEY_HEADERS: [(&str, &str); 4] =
+    [("authorization", "Bearer "), ("x-api-key", ""), ("api-key", ""), ("x-goog-api-key", "")];
 /// How the paths of model calls end. A key opens more than these (stored files, batches, other
 /// people's responses), and none of that is the agent's.
 const MODEL_CALLS: [&str; 14] = [

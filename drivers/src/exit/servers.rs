@@ -55,10 +55,7 @@ impl Servers {
             let route = exit.route(target);
             let (url, headers) = (route.url(address), BTreeMap::new());
             routes.push(route);
-            McpServer {
-                name: name.to_owned(),
-                transport: McpTransport::Http { url, headers },
-            }
+            McpServer { name: name.to_owned(), transport: McpTransport::Http { url, headers } }
         };
         let mut offered = Vec::new();
         if !self.toolbox.is_empty() {
@@ -84,9 +81,7 @@ pub(crate) async fn left_out(sink: &Sink, server: &str, why: &str) {
 
 fn remote(url: &str, headers: &BTreeMap<String, String>) -> Option<Mcp> {
     let header = |(name, value): (&String, &String)| {
-        HeaderName::try_from(name)
-            .ok()
-            .zip(HeaderValue::try_from(value).ok())
+        HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
     };
     Some(Mcp::Remote {
         url: url.parse().ok()?,

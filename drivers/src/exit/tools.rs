@@ -33,10 +33,7 @@ impl Toolbox {
             let (name, about) = (tool.name().to_owned(), tool.description().to_owned());
             model::Tool::new(name, about, tool.input_schema())
         };
-        Self {
-            listed: enabled(context).map(describe).collect(),
-            lent: Arc::default(),
-        }
+        Self { listed: enabled(context).map(describe).collect(), lent: Arc::default() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

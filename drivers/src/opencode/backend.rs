@@ -34,17 +34,13 @@ pub(super) fn client(config: &OpencodeConfig) -> Result<Client, ConfigError> {
     if !matches!(config.base_url.scheme(), "http" | "https") {
         return Err(problem(&"`base_url` must begin with http:// or https://"));
     }
-    let http = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none());
+    let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
     let http = http.build().map_err(|it| problem(&it))?;
     let client = Client::new(http, config.base_url.as_str()).map_err(|it| problem(&it))?;
-    Ok(
-        match secret_value("password", &config.password, &config.password_env)? {
-            Some(password) => client.with_basic("opencode", password),
-            None => client,
-        },
-    )
+    Ok(match secret_value("password", &config.password, &config.password_env)? {
+        Some(password) => client.with_basic("opencode", password),
+        None => client,
+    })
 }
 
 impl Backend {
@@ -56,15 +52,10 @@ impl Backend {
     /// The directory's events from now on, less the kinds that we do not know. The channel closes
     /// when opencode hangs up.
     pub(super) async fn subscribe(&self) -> Result<mpsc::Receiver<Event>, Failure> {
-        let mut events = call(
-            self.client
-                .subscribe(&SubscribeParams::new(&self.directory)),
-        )
-        .await?;
+        let mut events =
+            call(self.client.subscribe(&SubscribeParams::new(&self.directory))).await?;
         // Only its greeting shows that nothing later will be missed.
-        timeout(ANSWER_WAIT, events.next())
-            .await
-            .map_err(|_| stalled(ANSWER_WAIT))?;
+        timeout(ANSWER_WAIT, events.next()).await.map_err(|_| stalled(ANSWER_WAIT))?;
         let (sender, receiver) = mpsc::channel(INBOX);
         tokio::spawn(async move {
             let pass_on = async {
@@ -88,17 +79,11 @@ impl Backend {
 
     pub(super) async fn create_session(&self, title: String) -> Result<String, Failure> {
         let params = CreateSessionParams::new(&self.directory);
-        Ok(
-            call(self.client.create_session(&params, &NewSession::new(title)))
-                .await?
-                .id,
-        )
+        Ok(call(self.client.create_session(&params, &NewSession::new(title))).await?.id)
     }
 
     pub(super) async fn has_session(&self, id: &str) -> Result<bool, Failure> {
-        let lookup = self
-            .client
-            .get_session(id, &GetSessionParams::new(&self.directory));
+        let lookup = self.client.get_session(id, &GetSessionParams::new(&self.directory));
         call(async {
             match lookup.await {
                 Err(error) if error.status().is_some_and(|it| it == 404) => Ok(false),
@@ -117,19 +102,11 @@ impl Backend {
     }
 
     pub(super) async fn prompt(&self, session: &str, prompt: &Prompt) -> Result<(), Failure> {
-        call(
-            self.client
-                .prompt(session, &PromptParams::new(&self.directory), prompt),
-        )
-        .await
+        call(self.client.prompt(session, &PromptParams::new(&self.directory), prompt)).await
     }
 
     pub(super) async fn permit(&self, request: &str, granted: bool) -> Result<(), Failure> {
-        let reply = PermissionReply::new(if granted {
-            Verdict::Once
-        } else {
-            Verdict::Reject
-        });
+        let reply = PermissionReply::new(if granted { Verdict::Once } else { Verdict::Reject });
         let params = ReplyToPermissionParams::new(&self.directory);
         let reply = self.client.reply_to_permission(request, &params, &reply);
         call(async {
@@ -148,55 +125,39 @@ impl Backend {
         answers: Vec<Vec<String>>,
     ) -> Result<(), Failure> {
         let params = ReplyToQuestionsParams::new(&self.directory);
-        call(
-            self.client
-                .reply_to_questions(request, &params, &Answers::new(answers)),
-        )
-        .await
-        .map(drop)
+        call(self.client.reply_to_questions(request, &params, &Answers::new(answers)))
+            .await
+            .map(drop)
     }
 
     pub(super) async fn abort(&self, session: &str) -> Result<(), Failure> {
-        call(
-            self.client
-                .abort(session, &AbortParams::new(&self.directory)),
-        )
-        .await
-        .map(drop)
+        call(self.client.abort(session, &AbortParams::new(&self.directory))).await.map(drop)
     }
 
     pub(super) async fn dispose(&self) -> Result<(), Failure> {
-        call(self.client.dispose(&DisposeParams::new(&self.directory)))
-            .await
-            .map(drop)
+        call(self.client.dispose(&DisposeParams::new(&self.directory))).await.map(drop)
     }
 }
 
 async fn call<T>(
     call: impl IntoFuture<Output = Result<T, Error<Infallible>>>,
 ) -> Result<T, Failure> {
-    let answer = timeout(ANSWER_WAIT, call)
-        .await
-        .map_err(|_| stalled(ANSWER_WAIT))?;
+    let answer = timeout(ANSWER_WAIT, call).await.map_err(|_| stalled(ANSWER_WAIT))?;
     answer.map_err(|error| {
         tracing::warn!(%error, "a call to opencode failed");
         let (kind, message) = match (&error, error.status()) {
-            (Error::Decode { .. }, _) => (
-                FailureKind::Harness,
-                "The opencode server's answer cannot be read.".into(),
-            ),
-            (_, Some(status)) if status == 401 => (
-                FailureKind::Unavailable,
-                "The opencode server wants another `password`.".into(),
-            ),
-            (_, Some(status)) => (
-                FailureKind::Harness,
-                format!("The opencode server answered {status}."),
-            ),
-            (_, None) => (
-                FailureKind::Unavailable,
-                "The opencode server cannot be reached.".into(),
-            ),
+            (Error::Decode { .. }, _) => {
+                (FailureKind::Harness, "The opencode server's answer cannot be read.".into())
+            }
+            (_, Some(status)) if status == 401 => {
+                (FailureKind::Unavailable, "The opencode server wants another `password`.".into())
+            }
+            (_, Some(status)) => {
+                (FailureKind::Harness, format!("The opencode server answered {status}."))
+            }
+            (_, None) => {
+                (FailureKind::Unavailable, "The opencode server cannot be reached.".into())
+            }
         };
         Failure { kind, message }
     })

@@ -50,17 +50,13 @@ impl Link {
     ) -> Result<Self, Failure> {
         let saved = (context.state.as_ref()).and_then(|it| Saved::deserialize(it).ok());
         let (id, recap) = match saved {
-            Some(Saved {
-                opencode_session: id,
-            }) if backend.has_session(&id).await? => {
+            Some(Saved { opencode_session: id }) if backend.has_session(&id).await? => {
                 // A server that was killed leaves its turn running here.
                 backend.abort(&id).await?;
                 (id, None)
             }
             _ => {
-                let id = backend
-                    .create_session(format!("specloom {}", context.session))
-                    .await?;
+                let id = backend.create_session(format!("specloom {}", context.session)).await?;
                 (id, briefing::recap(context, sink).await?)
             }
         };
@@ -93,9 +89,7 @@ impl Link {
 
     /// Has the session's later turns come back to this one of opencode's.
     pub(super) fn save(&self, context: &Context, sink: &Sink) {
-        let saved = Saved {
-            opencode_session: self.id.clone(),
-        };
+        let saved = Saved { opencode_session: self.id.clone() };
         let state = serde_json::to_value(saved).unwrap_or_default();
         if context.state.as_ref() != Some(&state) {
             sink.save_state(state);

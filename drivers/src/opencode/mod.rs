@@ -44,12 +44,7 @@ impl OpencodeDriver {
         if config.principals.is_empty() {
             tracing::warn!("an `opencode` harness serves nobody until `principals` names someone");
         }
-        Ok(Self {
-            client: backend::client(&config)?,
-            links: Residents::new(),
-            config,
-            sandbox,
-        })
+        Ok(Self { client: backend::client(&config)?, links: Residents::new(), config, sandbox })
     }
 
     /// The link that was `kept` from the last turn if it still fits, or else a new one.
@@ -114,10 +109,7 @@ impl Driver for OpencodeDriver {
     }
 
     fn serves(&self, principal: &Principal) -> bool {
-        self.config
-            .principals
-            .iter()
-            .any(|it| it == principal.as_str())
+        self.config.principals.iter().any(|it| it == principal.as_str())
     }
 
     async fn run(&self, context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, Failure> {

@@ -31,10 +31,7 @@ impl Parts {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        let has_words = self
-            .texts
-            .values()
-            .any(|it| !it.is_reasoning && it.bytes_sent > 0);
+        let has_words = self.texts.values().any(|it| !it.is_reasoning && it.bytes_sent > 0);
         !has_words && self.finished.is_empty()
     }
 
@@ -57,10 +54,7 @@ impl Parts {
             _ => return,
         };
         if self.replies.contains(&message) {
-            let text = self.texts.entry(id.clone()).or_insert(Text {
-                is_reasoning,
-                bytes_sent: 0,
-            });
+            let text = self.texts.entry(id.clone()).or_insert(Text { is_reasoning, bytes_sent: 0 });
             let news = whole.get(text.bytes_sent..).unwrap_or_default();
             self.delta(&id, news, sink).await;
         }
@@ -83,46 +77,25 @@ impl Parts {
         }
         if self.announced.insert(call_id.clone()) {
             let arguments = serde_json::to_string(&state.input).unwrap_or_default();
-            sink.tool_call(ToolCall {
-                call_id: call_id.clone(),
-                name: part.tool,
-                arguments,
-            })
-            .await;
+            sink.tool_call(ToolCall { call_id: call_id.clone(), name: part.tool, arguments }).await;
         }
         if matches!(state.status, ToolStatus::Completed | ToolStatus::Error) {
             self.finished.insert(call_id.clone());
             let output = state.output.or(state.error).unwrap_or_default();
             let is_error = state.status == ToolStatus::Error;
-            sink.tool_result(ToolResult {
-                call_id,
-                output,
-                is_error,
-            })
-            .await;
+            sink.tool_result(ToolResult { call_id, output, is_error }).await;
         }
     }
 
     fn step(&mut self, step: StepFinish, is_own: bool, sink: &Sink) {
         let (tokens, usage) = (step.tokens, &mut self.usage);
         let add = |total: &mut u64, counts: &[u64]| {
-            *total = counts
-                .iter()
-                .fold(*total, |sum, it| sum.saturating_add(*it))
+            *total = counts.iter().fold(*total, |sum, it| sum.saturating_add(*it))
         };
-        add(
-            &mut usage.input_tokens,
-            &[tokens.input.0, tokens.cache.read.0, tokens.cache.write.0],
-        );
-        add(
-            &mut usage.output_tokens,
-            &[tokens.output.0, tokens.reasoning.0],
-        );
+        add(&mut usage.input_tokens, &[tokens.input.0, tokens.cache.read.0, tokens.cache.write.0]);
+        add(&mut usage.output_tokens, &[tokens.output.0, tokens.reasoning.0]);
         add(usage.cached_tokens.get_or_insert(0), &[tokens.cache.read.0]);
-        add(
-            usage.reasoning_tokens.get_or_insert(0),
-            &[tokens.reasoning.0],
-        );
+        add(usage.reasoning_tokens.get_or_insert(0), &[tokens.reasoning.0]);
         sink.usage(*usage);
         if is_own {
             self.finish = Some(step.reason);

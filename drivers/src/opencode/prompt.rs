@@ -32,11 +32,8 @@ impl Prompt {
         context: &Context,
         sink: &Sink,
     ) -> Result<Self, Failure> {
-        let texts = [
-            link.recap.take(),
-            briefing::attachments(context),
-            Some(context.prompt.clone()),
-        ];
+        let texts =
+            [link.recap.take(), briefing::attachments(context), Some(context.prompt.clone())];
         let texts = texts.into_iter().flatten().filter(|it| !it.is_empty());
         let mut parts: Vec<_> = texts.map(|it| Input::Text(TextInput::new(it))).collect();
         if let Some(workspace) = &context.workspace {
@@ -50,16 +47,10 @@ impl Prompt {
             .filter(|it| !it.is_empty());
         // An empty list would leave the last turn's in force, so it always names a tool that is none.
         let disabled = context.disabled_tools.iter().map(|it| it.to_lowercase());
-        prompt.tools = Some(
-            disabled
-                .chain(["none".to_owned()])
-                .map(|it| (it, false))
-                .collect(),
-        );
+        prompt.tools = Some(disabled.chain(["none".to_owned()]).map(|it| (it, false)).collect());
         if let Some(model) = &context.model {
-            prompt.model = model
-                .split_once('/')
-                .map(|(provider, id)| ModelChoice::new(provider, id));
+            prompt.model =
+                model.split_once('/').map(|(provider, id)| ModelChoice::new(provider, id));
             if prompt.model.is_none() {
                 sink.notice(format!(
                     "`{model}` is not `provider/model`, so the agent runs its default."
@@ -73,9 +64,7 @@ impl Prompt {
     }
 
     pub(super) fn waits_on(&self, question: &Question) -> bool {
-        self.request
-            .as_ref()
-            .is_some_and(|it| it.waits_on(question))
+        self.request.as_ref().is_some_and(|it| it.waits_on(question))
     }
 
     /// Reports what opencode does until it is idle, asks a person, or falls silent.
@@ -95,15 +84,9 @@ impl Prompt {
                 }
                 self.request = None;
             }
-            let event = timeout(stall, link.events.recv())
-                .await
-                .map_err(|_| stalled(stall))?;
-            let gone = || {
-                Failure::new(
-                    FailureKind::Crashed,
-                    "The opencode server hung up in mid-turn.",
-                )
-            };
+            let event = timeout(stall, link.events.recv()).await.map_err(|_| stalled(stall))?;
+            let gone =
+                || Failure::new(FailureKind::Crashed, "The opencode server hung up in mid-turn.");
             match event.ok_or_else(gone)? {
                 Event::SessionStatus(it) if it.properties.session_id == link.id => {
                     let status = it.properties.status;
@@ -144,19 +127,15 @@ impl Prompt {
                     self.parts.update(it.properties.part, is_own, sink).await;
                 }
                 Event::MessagePartDelta(it) if it.properties.field == "text" => {
-                    self.parts
-                        .delta(&it.properties.part_id, &it.properties.delta, sink)
-                        .await;
+                    self.parts.delta(&it.properties.part_id, &it.properties.delta, sink).await;
                 }
                 // These may come from a subagent's session, and hold up ours all the same.
                 Event::PermissionAsked(it) => {
                     self.request = Some(Request::permission(it.properties))
                 }
                 Event::QuestionAsked(it) => {
-                    self.request = Some(Request::questions(
-                        it.properties.id,
-                        it.properties.questions,
-                    ))
+                    self.request =
+                        Some(Request::questions(it.properties.id, it.properties.questions))
                 }
                 _ => {}
             }
@@ -180,10 +159,7 @@ impl Prompt {
             "APIError" | "ProviderAuthError" | "ContextOverflowError" => {
                 (FailureKind::Provider, "The model provider refused")
             }
-            ABORTED => (
-                FailureKind::Harness,
-                "The turn was stopped on the opencode server",
-            ),
+            ABORTED => (FailureKind::Harness, "The turn was stopped on the opencode server"),
             _ => (FailureKind::Harness, "The agent reported an error"),
         };
         Err(quoting(kind, lead, fault.data.message.as_deref()))

@@ -15,53 +15,30 @@ pub(super) struct Request {
 }
 
 enum Kind {
-    Permission {
-        tool: String,
-        details: String,
-    },
-    Questions {
-        questions: Vec<Question>,
-        answers: Vec<Vec<String>>,
-    },
+    Permission { tool: String, details: String },
+    Questions { questions: Vec<Question>, answers: Vec<Vec<String>> },
 }
 
 impl Request {
     pub(super) fn permission(request: PermissionRequest) -> Self {
-        let kind = Kind::Permission {
-            tool: request.permission,
-            details: request.patterns.join("\n"),
-        };
-        Self {
-            id: request.id,
-            kind,
-            asked: None,
-        }
+        let kind =
+            Kind::Permission { tool: request.permission, details: request.patterns.join("\n") };
+        Self { id: request.id, kind, asked: None }
     }
 
     pub(super) fn questions(id: String, questions: Vec<api::Question>) -> Self {
         let translate = |it: api::Question| Question {
-            kind: if it.options.is_empty() {
-                QuestionKind::FreeText
-            } else {
-                QuestionKind::Choice
-            },
+            kind: if it.options.is_empty() { QuestionKind::FreeText } else { QuestionKind::Choice },
             prompt: it.question,
             options: (it.options.into_iter())
-                .map(|it| Choice {
-                    id: it.label.clone(),
-                    label: it.label,
-                })
+                .map(|it| Choice { id: it.label.clone(), label: it.label })
                 .collect(),
         };
         let kind = Kind::Questions {
             questions: questions.into_iter().map(translate).collect(),
             answers: Vec::new(),
         };
-        Self {
-            id,
-            kind,
-            asked: None,
-        }
+        Self { id, kind, asked: None }
     }
 
     pub(super) fn waits_on(&self, question: &Question) -> bool {
@@ -83,16 +60,11 @@ impl Request {
                 Ruling::Ask(question) => Some(question),
             },
             Kind::Questions { questions, answers } => {
-                let answer = questions
-                    .get(answers.len())
-                    .and_then(|it| judge.take_answer(it));
+                let answer = questions.get(answers.len()).and_then(|it| judge.take_answer(it));
                 answers.extend(answer.map(|it| vec![it.to_owned()]));
                 match questions.get(answers.len()) {
                     Some(next) => Some(next.clone()),
-                    None => backend
-                        .answer(&self.id, answers.clone())
-                        .await
-                        .map(|()| None)?,
+                    None => backend.answer(&self.id, answers.clone()).await.map(|()| None)?,
                 }
             }
         };

@@ -66,9 +66,7 @@ fn supervise(socket: &Path) -> io::Result<i32> {
     lifeline.read_line(&mut line)?;
     let plan: Plan = serde_json::from_str(&line)?;
 
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     if let Some(exit) = plan.exit {
         runtime.spawn(carry(TcpListener::bind(exit)?, socket.to_owned(), None));
     }

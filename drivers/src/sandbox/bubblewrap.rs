@@ -80,11 +80,7 @@ pub(super) fn command(
     }
 
     for mount in &job.mounts {
-        command.arg(if mount.writable {
-            "--bind"
-        } else {
-            "--ro-bind"
-        });
+        command.arg(if mount.writable { "--bind" } else { "--ro-bind" });
         command.args([&mount.source, &mount.target]);
     }
     command.arg("--ro-bind").arg(bridge).arg(BRIDGE);

@@ -80,22 +80,14 @@ impl Process {
                 return Err(SandboxError::Unavailable(said.trim().to_owned()));
             }
         };
-        let mut process = Self {
-            child,
-            lifeline,
-            stderr,
-        };
+        let mut process = Self { child, lifeline, stderr };
         let line = serde_json::to_string(plan).map_err(io::Error::from)? + "\n";
         process.lifeline.write_all(line.as_bytes()).await?;
         if process.lifeline.read_u8().await.is_err() {
             let said = process.end().await.stderr;
             return Err(SandboxError::Command(said.trim().to_owned()));
         }
-        let started = Started {
-            process,
-            stdin,
-            stdout,
-        };
+        let started = Started { process, stdin, stdout };
         Ok((started, socket))
     }
 

@@ -31,21 +31,14 @@ pub(super) fn installation(program: &Path, search_path: &str) -> Vec<PathBuf> {
 /// hold the user's own data.
 fn root(file: &Path) -> &Path {
     let is_toolchain = |prefix: &&Path| {
-        let marks = [
-            "pyvenv.cfg",
-            "conda-meta",
-            "include/node",
-            "lib/pkgconfig/python3.pc",
-        ];
+        let marks = ["pyvenv.cfg", "conda-meta", "include/node", "lib/pkgconfig/python3.pc"];
         let is_personal =
             env::home_dir().is_some_and(|home| home.join(".local").starts_with(prefix));
         !is_personal && marks.iter().any(|mark| prefix.join(mark).exists())
     };
     let packages = file.ancestors().filter(|it| it.ends_with("node_modules"));
     let bin = file.parent().filter(|it| it.ends_with("bin"));
-    (packages.last())
-        .or_else(|| bin?.parent().filter(is_toolchain))
-        .unwrap_or(file)
+    (packages.last()).or_else(|| bin?.parent().filter(is_toolchain)).unwrap_or(file)
 }
 
 fn interpreter(script: &Path, search_path: &str) -> Option<PathBuf> {
@@ -69,10 +62,7 @@ mod tests {
         fs::create_dir_all(at("venv/bin")).unwrap();
         fs::write(at("venv/pyvenv.cfg"), "").unwrap();
         for (file, shown) in [
-            (
-                "app/node_modules/a/node_modules/b/cli.js",
-                "app/node_modules",
-            ),
+            ("app/node_modules/a/node_modules/b/cli.js", "app/node_modules"),
             ("venv/bin/agent", "venv"),
             ("project/bin/agent", "project/bin/agent"),
             ("venv/agent", "venv/agent"),

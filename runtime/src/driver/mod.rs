@@ -103,9 +103,6 @@ impl Model {
     /// A model whose label is its id.
     pub fn new(id: impl Into<String>) -> Self {
         let id = id.into();
-        Self {
-            label: id.clone(),
-            id,
-        }
+        Self { label: id.clone(), id }
     }
 }

@@ -60,10 +60,7 @@ pub struct Failure {
 impl Failure {
     /// A failure with a message for the client.
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-        }
+        Self { kind, message: message.into() }
     }
 }
 

@@ -105,15 +105,9 @@ mod tests {
         for size in 1..=text.len() {
             let mut held = Held::default();
             let parts = text.as_bytes().chunks(size);
-            let mut sent: Vec<u8> = parts
-                .flat_map(|part| secrets.pass(&mut held, part))
-                .collect();
+            let mut sent: Vec<u8> = parts.flat_map(|part| secrets.pass(&mut held, part)).collect();
             sent.extend(held.release());
-            assert_eq!(
-                String::from_utf8(sent).unwrap(),
-                expected,
-                "in parts of {size}"
-            );
+            assert_eq!(String::from_utf8(sent).unwrap(), expected, "in parts of {size}");
         }
     }
 
@@ -121,11 +115,7 @@ mod tests {
     fn a_secret_is_found_however_it_is_split() {
         check("aab", "aaab aa", "a[redacted] aa");
         check("密码", "密密码码", "密[redacted]码");
-        check(
-            "a\"b",
-            r#"{"key":"a\"b"} a"b"#,
-            r#"{"key":"[redacted]"} [redacted]"#,
-        );
+        check("a\"b", r#"{"key":"a\"b"} a"b"#, r#"{"key":"[redacted]"} [redacted]"#);
     }
 
     #[test]

@@ -54,10 +54,7 @@ impl Rehearsal {
     /// The context of the next turn. If the last one ended on a question, `prompt` answers it.
     pub fn context(&self, prompt: &str) -> Context {
         let history = self.history.clone();
-        let answer = |question| Answer {
-            question,
-            text: prompt.to_owned(),
-        };
+        let answer = |question| Answer { question, text: prompt.to_owned() };
         Context {
             task: TaskId::generate(),
             session: self.session,
@@ -73,9 +70,7 @@ impl Rehearsal {
             meta: serde_json::Map::new(),
             workspace: Some(self.workspace.clone()),
             state: self.state.clone(),
-            history: History(Arc::new(move || {
-                std::future::ready(Ok(history.clone())).boxed()
-            })),
+            history: History(Arc::new(move || std::future::ready(Ok(history.clone())).boxed())),
             mcp_servers: Vec::new(),
             tools: Vec::new(),
             disabled_tools: Vec::new(),
@@ -123,12 +118,6 @@ impl Rehearsal {
             Ok(Outcome::InputRequired(question)) => Some(question.clone()),
             _ => None,
         };
-        Transcript {
-            result,
-            events,
-            text,
-            usage,
-            model,
-        }
+        Transcript { result, events, text, usage, model }
     }
 }

@@ -59,11 +59,7 @@ impl Engine {
         if !log.task().belongs_to(&submit.principal) {
             return Err(super::Missing::Task.into());
         }
-        Ok(Some(Submitted {
-            task: log.task().clone(),
-            replayed: true,
-            log,
-        }))
+        Ok(Some(Submitted { task: log.task().clone(), replayed: true, log }))
     }
 
     async fn accept(&self, submit: &Submit) -> Result<Submitted, EngineError> {
@@ -89,24 +85,14 @@ impl Engine {
             self.blobs().put_bytes(key, data.clone()).await?;
         }
         if let Some(idempotency) = &submit.idempotency {
-            let spend = row(
-                "INSERT INTO idempotency (principal, name, fingerprint, task_id)
-                VALUES {rows} ON CONFLICT DO NOTHING RETURNING task_id",
-            );
+            let spend = row("INSERT INTO idempotency (principal, name, fingerprint, task_id)
+                VALUES {rows} ON CONFLICT DO NOTHING RETURNING task_id");
             let spend = spend.bind(&task.principal).bind(&idempotency.key);
-            write.push(
-                spend
-                    .bind(&idempotency.fingerprint)
-                    .bind(task.id)
-                    .contested(task.id),
-            );
+            write.push(spend.bind(&idempotency.fingerprint).bind(task.id).contested(task.id));
         }
         let limit = self.limits().tasks_per_principal;
         write.count(rows::open_counter(&task.principal), 1, Some(limit.into()));
-        write.hint(
-            feed::topic(&task.principal, &task.harness),
-            task.id.to_string(),
-        );
+        write.hint(feed::topic(&task.principal, &task.harness), task.id.to_string());
 
         let result = self.launch(task, place, write).await;
         if let Err(StoreError::Conflict | StoreError::OverLimit) = result {

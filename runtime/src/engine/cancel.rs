@@ -63,10 +63,7 @@ impl Engine {
             let (_, input) = self.load_with_input(id).await?.ok_or(Missing::Task)?;
             let mut journal = Journal::new(self.clone(), None, task);
             let ending = Ending::new(Ok(Outcome::Cancelled));
-            match journal
-                .end(&input, Taken::default(), ending, Write::new())
-                .await
-            {
+            match journal.end(&input, Taken::default(), ending, Write::new()).await {
                 Ok(()) => return Ok(journal.task()),
                 // A node has just claimed it.
                 Err(StoreError::Conflict) => {}

@@ -40,9 +40,7 @@ impl Scope<'_> {
     fn sql(self, text: &str) -> Statement {
         const OF_HARNESS: &str = "principal = $1 AND harness = $2";
         let spelled = |tasks: &str, sessions| {
-            sql(text
-                .replace("{tasks}", tasks)
-                .replace("{sessions}", sessions))
+            sql(text.replace("{tasks}", tasks).replace("{sessions}", sessions))
         };
         match self {
             Self::Task(id) => spelled("id = $1", "").bind(id),
@@ -60,9 +58,7 @@ impl Scope<'_> {
             let sessions = format!("UPDATE sessions SET hidden = {hidden} WHERE {{sessions}}");
             write.push(self.sql(&sessions));
         }
-        write.push(self.sql(&format!(
-            "UPDATE tasks SET hidden = {hidden} WHERE {{tasks}}"
-        )));
+        write.push(self.sql(&format!("UPDATE tasks SET hidden = {hidden} WHERE {{tasks}}")));
         self.recount(write, principal);
     }
 
@@ -104,10 +100,8 @@ impl Scope<'_> {
 }
 
 fn promise(id: String, principal: &Principal, kind: i64, after: Duration) -> Statement {
-    let insert = row(
-        "INSERT INTO purges (id, principal, kind, due_at) VALUES {rows}
-        ON CONFLICT DO NOTHING",
-    );
+    let insert = row("INSERT INTO purges (id, principal, kind, due_at) VALUES {rows}
+        ON CONFLICT DO NOTHING");
     let insert = insert.bind(id).bind(principal).bind(kind);
     insert.bind(rows::now() + after)
 }
@@ -281,17 +275,11 @@ impl Engine {
                 left.verdict = ending.verdict;
             }
             let own = workspace::blob_prefix(task.session);
-            for file in input
-                .files
-                .iter()
-                .filter(|file| file.blob.starts_with(&own))
-            {
+            for file in input.files.iter().filter(|file| file.blob.starts_with(&own)) {
                 self.blobs().delete(&file.blob).await?;
             }
-            let erase = sql(
-                "UPDATE tasks SET hidden = hidden | $2, request = $3, ending = $4,
-                progress = NULL, input = NULL, tail = NULL WHERE id = $1",
-            );
+            let erase = sql("UPDATE tasks SET hidden = hidden | $2, request = $3, ending = $4,
+                progress = NULL, input = NULL, tail = NULL WHERE id = $1");
             let erase = erase.bind(id).bind(hidden::ERASED);
             write.push(erase.bind(Json(&task.request)).bind(Json(left)));
             write.push(scope.sql("DELETE FROM segments WHERE task_id = $1"));
@@ -314,9 +302,7 @@ impl Engine {
             return Ok(());
         }
         self.forget_session(id).await?;
-        self.blobs()
-            .delete_prefix(&workspace::blob_prefix(id))
-            .await?;
+        self.blobs().delete_prefix(&workspace::blob_prefix(id)).await?;
         scope.recount(&mut write, owner);
         for table in ["segments", "inputs", "idempotency"] {
             write.push(scope.sql(&format!(

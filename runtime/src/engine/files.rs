@@ -59,9 +59,7 @@ fn plain_name(name: &str) -> Result<String, EngineError> {
 
 /// `name`, or `name` with a number if that is taken.
 fn unique_name(name: &str, taken: &mut HashSet<String>) -> String {
-    let dot = name
-        .rfind('.')
-        .filter(|&dot| dot > 0 && name.len() - dot < 32);
+    let dot = name.rfind('.').filter(|&dot| dot > 0 && name.len() - dot < 32);
     let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
     let stem = &stem[..stem.floor_char_boundary(NAME_BYTES - 8 - extension.len())];
     let (mut candidate, mut number) = (name.to_owned(), 1);
@@ -104,10 +102,8 @@ impl Engine {
             })?,
             created_at: rows::now(),
         };
-        let insert = sql(
-            "INSERT INTO uploads (id, principal, name, media_type, size, created_at)
-            VALUES ($1, $2, $3, $4, $5, $6)",
-        );
+        let insert = sql("INSERT INTO uploads (id, principal, name, media_type, size, created_at)
+            VALUES ($1, $2, $3, $4, $5, $6)");
         let insert = insert.bind(id).bind(principal).bind(&file.name);
         let insert = insert.bind(&file.media_type).bind(file.bytes);
         self.store().execute(insert.bind(file.created_at)).await?;
@@ -167,11 +163,9 @@ impl Engine {
         session: SessionId,
         id: FileId,
     ) -> Result<(File, ByteStream), EngineError> {
-        let find = sql(
-            "SELECT artifact, path, size, created_at, pack, start FROM files
+        let find = sql("SELECT artifact, path, size, created_at, pack, start FROM files
             WHERE session_id = $1 AND artifact = $2 AND EXISTS (
-                SELECT 1 FROM sessions WHERE id = $1 AND principal = $3 AND hidden = 0)",
-        );
+                SELECT 1 FROM sessions WHERE id = $1 AND principal = $3 AND hidden = 0)");
         let find = find.bind(session).bind(id).bind(principal);
         let row = self.store().optional(find).await?.ok_or(Missing::File)?;
         let (file, start) = (artifact(&row)?, row.get::<u64>(5)?);
@@ -198,11 +192,7 @@ impl Engine {
                     let file = Box::pin(self.find_upload(&task.principal, *id)).await?;
                     (file.name, file.media_type, upload_key(*id))
                 }
-                Attachment::Inline {
-                    name,
-                    media_type,
-                    data,
-                } => {
+                Attachment::Inline { name, media_type, data } => {
                     let limit = self.limits().upload_bytes;
                     if data.len() as u64 > limit {
                         return Err(EngineError::FileTooLarge { limit });
@@ -212,11 +202,7 @@ impl Engine {
                     (plain_name(name)?, media_type.clone(), key)
                 }
             };
-            input.files.push(Attached {
-                name: unique_name(&name, &mut taken),
-                media_type,
-                blob,
-            });
+            input.files.push(Attached { name: unique_name(&name, &mut taken), media_type, blob });
         }
         Ok(staged)
     }
@@ -224,10 +210,5 @@ impl Engine {
 
 fn artifact(row: &Row) -> Result<File, StoreError> {
     let path = row.get::<Bytes>(1)?;
-    Ok(workspace::artifact(
-        row.get(0)?,
-        &path,
-        row.get(2)?,
-        row.get(3)?,
-    ))
+    Ok(workspace::artifact(row.get(0)?, &path, row.get(2)?, row.get(3)?))
 }

@@ -89,9 +89,7 @@ impl Engine {
     /// Adds `harness`, or replaces the one of its id. Running turns keep the old one.
     pub fn put_harness(&self, harness: Harness) {
         let mut registry = locked(&self.0.harnesses);
-        let Registry {
-            configured, open, ..
-        } = &mut *registry;
+        let Registry { configured, open, .. } = &mut *registry;
         if !open.iter().any(|known| Arc::ptr_eq(known, &harness.driver)) {
             open.push(harness.driver.clone());
         }
@@ -174,20 +172,16 @@ impl Engine {
     pub(super) async fn close_drivers(&self, closing: Closing) {
         let drivers: Vec<_> = {
             let mut registry = locked(&self.0.harnesses);
-            let Registry {
-                configured, open, ..
-            } = &mut *registry;
+            let Registry { configured, open, .. } = &mut *registry;
             let unused = |driver: &Arc<dyn Driver>| {
                 let mut harnesses = configured.iter();
                 !harnesses.any(|harness| Arc::ptr_eq(&harness.driver, driver))
                     && !self.is_running_on(driver)
             };
-            open.extract_if(.., |driver| closing == Closing::All || unused(driver))
-                .collect()
+            open.extract_if(.., |driver| closing == Closing::All || unused(driver)).collect()
         };
         let closes = drivers.iter().map(async |driver| {
-            self.release_sessions(|resident| resident.is_held_by(driver))
-                .await;
+            self.release_sessions(|resident| resident.is_held_by(driver)).await;
             shielded("a driver", driver.close()).await;
         });
         join_all(closes).await;

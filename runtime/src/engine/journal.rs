@@ -80,17 +80,9 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn new(engine: Engine, lease: Option<Lease>, task: Arc<Task>) -> Self {
-        let committed = watch::Sender::new(Committed {
-            task,
-            recent: VecDeque::new(),
-            trouble: None,
-        });
-        Self {
-            engine,
-            lease,
-            committed,
-            tally: Tally::default(),
-        }
+        let committed =
+            watch::Sender::new(Committed { task, recent: VecDeque::new(), trouble: None });
+        Self { engine, lease, committed, tally: Tally::default() }
     }
 
     pub fn task(&self) -> Arc<Task> {
@@ -208,11 +200,7 @@ impl Journal {
         let mut all = Write::new();
         for hook in self.engine.hooks().iter() {
             let mut write = Write::new();
-            let mut finish = Finish {
-                task,
-                input,
-                write: &mut write,
-            };
+            let mut finish = Finish { task, input, write: &mut write };
             match shielded("a hook", hook.finish(&mut finish)).await {
                 Some(Ok(())) => all.append(write),
                 Some(Err(error)) => tracing::error!(task = %task.id, %error, "a hook failed"),

@@ -110,10 +110,7 @@ impl Engine {
         previous: Task,
         place: &mut Place,
     ) -> Result<(), EngineError> {
-        let (last, carried) = self
-            .carried(previous.session)
-            .await?
-            .ok_or(Missing::Session)?;
+        let (last, carried) = self.carried(previous.session).await?.ok_or(Missing::Session)?;
         let is_last = last == previous.id;
         let last = match is_last {
             true => previous,
@@ -158,24 +155,17 @@ impl Engine {
             (Link::Branch(_), Some(point)) => {
                 let (earlier, holder) = Box::pin(self.branch(point, task.session, write)).await?;
                 place.carried.holder = holder;
-                let origin = Origin {
-                    task: point.id,
-                    session: point.session,
-                    turn: point.turn,
-                };
+                let origin = Origin { task: point.id, session: point.session, turn: point.turn };
                 (earlier, Some(origin))
             }
             (_, last) => {
                 // The sum keeps the planner off the index of visible sessions.
-                let claim = row(
-                    "UPDATE sessions SET last_task = v.column3 FROM (VALUES {rows}) AS v
+                let claim =
+                    row("UPDATE sessions SET last_task = v.column3 FROM (VALUES {rows}) AS v
                     WHERE sessions.id = v.column1 AND sessions.last_task = v.column2
                         AND sessions.hidden + 0 = 0
-                    RETURNING last_task",
-                );
-                let claim = claim
-                    .bind(task.session)
-                    .bind(last.as_ref().map(|last| last.id));
+                    RETURNING last_task");
+                let claim = claim.bind(task.session).bind(last.as_ref().map(|last| last.id));
                 write.push(claim.bind(task.id).contested(task.id));
                 return Ok(());
             }
@@ -226,10 +216,7 @@ impl Engine {
 type Earlier = (u32, Input, Ending);
 
 fn exchanged((turn, exchange): (u32, &Exchange)) -> Earlier {
-    let input = Input {
-        prompt: exchange.user.clone(),
-        ..Input::default()
-    };
+    let input = Input { prompt: exchange.user.clone(), ..Input::default() };
     let mut ending = Ending::new(Ok(Outcome::Completed));
     let answer = Some(&exchange.assistant).filter(|text| !text.is_empty());
     ending.output.extend(answer.cloned().map(Event::Text));
@@ -248,11 +235,7 @@ fn import(write: &mut Write, next: &Task, turn: u32, input: &Input, mut ending: 
         turn,
         status: Status::after(&ending.verdict),
         entries: entries.len() as u64,
-        request: Request {
-            stored,
-            imported: true,
-            ..Request::default()
-        },
+        request: Request { stored, imported: true, ..Request::default() },
         ending: Some(ending),
         hidden: next.hidden | hidden::IMPORTED,
         ..next.clone()

@@ -97,11 +97,7 @@ impl Engine {
             }
         };
         let local = self.committed(task.id);
-        Ok(Log {
-            next,
-            cursor: from,
-            ..Log::new(self.clone(), task, local)
-        })
+        Ok(Log { next, cursor: from, ..Log::new(self.clone(), task, local) })
     }
 
     async fn unerased(&self, id: TaskId) -> Result<Arc<Task>, EngineError> {
@@ -117,15 +113,7 @@ impl Log {
         task: Arc<Task>,
         local: Option<watch::Receiver<Committed>>,
     ) -> Self {
-        Self {
-            engine,
-            task,
-            next: 0,
-            cursor: Cursor::Entry(0),
-            local,
-            hints: None,
-            stale: false,
-        }
+        Self { engine, task, next: 0, cursor: Cursor::Entry(0), local, hints: None, stale: false }
     }
 
     /// The task, at least as late as the last page. After [`Event::Ended`] it has its ending.
@@ -158,9 +146,7 @@ impl Log {
                 None => Box::pin(self.read()).await?,
             };
             let from = entries.partition_point(|entry| self.has_passed(entry));
-            self.next = entries
-                .last()
-                .map_or(self.task.entries, |last| last.seq + 1);
+            self.next = entries.last().map_or(self.task.entries, |last| last.seq + 1);
             if from < entries.len() {
                 return Ok(Some(Page { entries, from }));
             }
@@ -207,16 +193,14 @@ impl Log {
     async fn read(&self) -> Result<Arc<[Entry]>, EngineError> {
         let (store, task) = (self.engine.store(), &self.task);
         let only_notes = matches!(self.cursor, Cursor::Notes(_));
-        let segments = sql(
-            "SELECT data FROM segments WHERE task_id = $1 AND end_seq IN (
+        let segments = sql("SELECT data FROM segments WHERE task_id = $1 AND end_seq IN (
                 SELECT end_seq FROM (
                     SELECT end_seq, sum(size) OVER (ORDER BY end_seq) - size AS earlier FROM (
                         SELECT end_seq, size FROM segments
                         WHERE task_id = $1 AND end_seq > $2 AND end_seq <= $3 AND notes >= $4
                         ORDER BY end_seq LIMIT 512) AS near) AS summed
                 WHERE earlier < 262144)
-            ORDER BY end_seq",
-        );
+            ORDER BY end_seq");
         let segments = segments.bind(task.id).bind(self.next).bind(task.entries);
         let mut rows = store.all(segments.bind(only_notes)).await?;
         if rows.is_empty() && task.ending.is_some() {

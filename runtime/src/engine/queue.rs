@@ -68,12 +68,7 @@ impl Engine {
         ));
         let mut write = Write::new();
         write.fenced(lease.fence);
-        write.push(
-            claim
-                .bind(lease.fence)
-                .bind(rows::now())
-                .bind(permits.len()),
-        );
+        write.push(claim.bind(lease.fence).bind(rows::now()).bind(permits.len()));
         let claimed = self.store().commit(write).await?;
         if claimed.is_empty() {
             // Another node is just claiming them.
@@ -114,11 +109,8 @@ impl Engine {
         &self,
         task: &Task,
     ) -> Result<(Arc<Harness>, Input, Carried), EngineError> {
-        let read = sql(concat!(
-            "SELECT cancel, ",
-            rows::input_column!(),
-            " FROM tasks WHERE id = $1"
-        ));
+        let read =
+            sql(concat!("SELECT cancel, ", rows::input_column!(), " FROM tasks WHERE id = $1"));
         let row = self.store().optional(read.bind(task.id)).await?;
         let row = row.ok_or(super::Missing::Task)?;
         // A cancel may have been hinted before this node knew the task.

@@ -27,10 +27,7 @@ macro_rules! orphans {
 }
 
 pub(super) fn interrupted() -> Failure {
-    Failure::new(
-        FailureKind::Interrupted,
-        "The server stopped while this turn was running.",
-    )
+    Failure::new(FailureKind::Interrupted, "The server stopped while this turn was running.")
 }
 
 impl Engine {
@@ -131,9 +128,7 @@ async fn attempt(
     if carried.is_some_and(|(_, carried)| carried.holder == Some(id)) {
         let mut seat = engine.vacant_seat(task.session).await;
         if thorough && let Some(opened) = engine.reopen_workspace(&task).await? {
-            return Ok(opened
-                .end(journal, &input, taken, ending, &mut seat)
-                .await?);
+            return Ok(opened.end(journal, &input, taken, ending, &mut seat).await?);
         }
         // The folder is on another node, which must not take it for current if it comes back.
         let disown = sql("UPDATE sessions SET holder = $2 WHERE id = $1");

@@ -90,12 +90,7 @@ impl Engine {
     }
 
     async fn take_seat(&self, session: SessionId) -> Seat {
-        let vacant = || Resident {
-            driver: None,
-            turn: 0,
-            manifest: None,
-            used: Instant::now(),
-        };
+        let vacant = || Resident { driver: None, turn: 0, manifest: None, used: Instant::now() };
         let resident = locked(&self.0.residents)
             .entry(session)
             .or_insert_with(|| Arc::new(Lock::new(vacant())))
@@ -117,9 +112,8 @@ impl Engine {
             }
             !(vacant && unwanted)
         });
-        let releases = seats
-            .into_iter()
-            .map(async |(session, mut seat)| seat.vacate(session).await);
+        let releases =
+            seats.into_iter().map(async |(session, mut seat)| seat.vacate(session).await);
         join_all(releases).await;
     }
 }

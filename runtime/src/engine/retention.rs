@@ -47,10 +47,7 @@ impl Engine {
         }
         loop {
             let old = sql("SELECT id FROM uploads WHERE id < $1 ORDER BY id LIMIT $2");
-            let rows = self
-                .store()
-                .all(old.bind(FileId(newest)).bind(BATCH))
-                .await?;
+            let rows = self.store().all(old.bind(FileId(newest)).bind(BATCH)).await?;
             let Some(last) = rows.last() else { break };
             for row in &rows {
                 self.blobs().delete(&files::upload_key(row.get(0)?)).await?;

@@ -70,11 +70,8 @@ pub(super) fn insert(
         let apart = row("INSERT INTO inputs (task_id, input) VALUES {rows}").bind(task.id);
         write.push(apart.bind(std::mem::replace(&mut input, String::NULL)));
     }
-    let insert = row(concat!(
-        "INSERT INTO tasks (",
-        columns!(),
-        ", fence, input, tail) VALUES {rows}"
-    ));
+    let insert =
+        row(concat!("INSERT INTO tasks (", columns!(), ", fence, input, tail) VALUES {rows}"));
     write.push(
         insert
             .bind(task.id)
@@ -135,13 +132,8 @@ impl Engine {
         &self,
         id: TaskId,
     ) -> Result<Option<(Task, Input)>, StoreError> {
-        let query = sql(concat!(
-            "SELECT ",
-            columns!(),
-            ", ",
-            input_column!(),
-            " FROM tasks WHERE id = $1"
-        ));
+        let query =
+            sql(concat!("SELECT ", columns!(), ", ", input_column!(), " FROM tasks WHERE id = $1"));
         let row = self.store().optional(query.bind(id)).await?;
         row.as_ref().map(task_with_input).transpose()
     }

@@ -74,20 +74,9 @@ impl Run {
             output: engine.limits().output_bytes,
         });
         let journal = Journal::new(engine.clone(), Some(lease.clone()), task.clone());
-        let handle = Handle {
-            sink: sink.clone(),
-            committed: journal.subscribe(),
-            driver: None,
-        };
+        let handle = Handle { sink: sink.clone(), committed: journal.subscribe(), driver: None };
         locked(&engine.0.running).insert(task.id, handle);
-        Self {
-            engine: engine.clone(),
-            lease,
-            task,
-            sink,
-            journal,
-            _permit: permit,
-        }
+        Self { engine: engine.clone(), lease, task, sink, journal, _permit: permit }
     }
 
     pub fn subscribe(&self) -> watch::Receiver<Committed> {
@@ -110,9 +99,7 @@ impl Run {
             let open = engine.open_workspace(&self.journal, &input, carried.holder, seat);
             match Box::pin(open).await {
                 Ok(folders) => opened = Some(folders),
-                Err(error) => self
-                    .sink
-                    .stop(Err(unstored(&task, "restore its files", &error))),
+                Err(error) => self.sink.stop(Err(unstored(&task, "restore its files", &error))),
             }
         }
 
@@ -138,8 +125,7 @@ impl Run {
             }
             drop(seat);
             if !matches!(error, StoreError::LeaseLost) {
-                self.fail(unstored(&task, "record its output", &error))
-                    .await;
+                self.fail(unstored(&task, "record its output", &error)).await;
             }
         }
     }
@@ -212,10 +198,7 @@ impl Run {
             recorded = Err(StoreError::LeaseLost);
         }
         let returned = work.take_output().flatten();
-        (
-            returned.map_or(Return::Abandoned, Return::Returned),
-            recorded,
-        )
+        (returned.map_or(Return::Abandoned, Return::Returned), recorded)
     }
 
     async fn end(
@@ -226,11 +209,7 @@ impl Run {
         seat: Option<&mut Seat>,
     ) -> Result<(), StoreError> {
         let (verdict, usage, model) = self.sink.close(returned);
-        let ending = Ending {
-            usage,
-            model,
-            ..Ending::new(verdict)
-        };
+        let ending = Ending { usage, model, ..Ending::new(verdict) };
         let (journal, taken) = (&mut self.journal, self.sink.take());
         match opened.zip(seat) {
             Some((opened, seat)) => Box::pin(opened.end(journal, input, taken, ending, seat)).await,
@@ -252,10 +231,10 @@ impl Run {
             self.sink.conceal(secret);
             env.insert(SECRET_VARIABLE.to_owned(), secret.clone());
         }
-        let files = input.files.iter().map(|file| InputFile {
-            name: file.name.clone(),
-            media_type: file.media_type.clone(),
-        });
+        let files = input
+            .files
+            .iter()
+            .map(|file| InputFile { name: file.name.clone(), media_type: file.media_type.clone() });
         let instructions = harness.instructions.iter().chain(&input.instructions);
         Context {
             task: task.id,
@@ -265,10 +244,10 @@ impl Run {
             prompt: input.message(),
             json: input.json.clone(),
             files: files.collect(),
-            answer: input.answer.clone().map(|(question, text)| Answer {
-                question,
-                text: secret.unwrap_or(text),
-            }),
+            answer: input
+                .answer
+                .clone()
+                .map(|(question, text)| Answer { question, text: secret.unwrap_or(text) }),
             model: task.request.model.clone(),
             instructions: instructions.cloned().collect(),
             max_output_tokens: task.request.max_output_tokens,
@@ -319,10 +298,7 @@ fn history(engine: Engine, task: Arc<Task>) -> History {
 /// Logs why the store failed a turn, and says so in words that are safe for the client.
 pub(super) fn unstored(task: &Task, action: &str, error: &StoreError) -> Failure {
     tracing::error!(task = %task.id, %error, "a turn could not {action}");
-    Failure::new(
-        FailureKind::Storage,
-        format!("The turn could not {action}."),
-    )
+    Failure::new(FailureKind::Storage, format!("The turn could not {action}."))
 }
 
 /// Runs code that is not the engine's. A panic in it gives `None`.
@@ -366,11 +342,8 @@ impl Engine {
         let Some(row) = self.store().optional(query.bind(session)).await? else {
             return Ok(None);
         };
-        let carried = Carried {
-            state: rows::optional_json(&row, 1)?,
-            holder: row.get(2)?,
-            secret: None,
-        };
+        let carried =
+            Carried { state: rows::optional_json(&row, 1)?, holder: row.get(2)?, secret: None };
         Ok(Some((row.get(0)?, carried)))
     }
 }

@@ -30,20 +30,13 @@ const REASONING: u8 = 2;
 const ENDED: u8 = 3;
 /// The tags of chunks follow from here, in the order of [`KINDS`].
 const CHUNK: u8 = 16;
-const KINDS: [ChunkKind; 4] = [
-    ChunkKind::Text,
-    ChunkKind::Binary,
-    ChunkKind::Audio,
-    ChunkKind::Video,
-];
+const KINDS: [ChunkKind; 4] =
+    [ChunkKind::Text, ChunkKind::Binary, ChunkKind::Audio, ChunkKind::Video];
 
 impl Entry {
     /// Whether it is neither a delta nor a chunk.
     pub(super) fn is_note(&self) -> bool {
-        !matches!(
-            self.event,
-            Event::Text(_) | Event::Reasoning(_) | Event::Chunk(_)
-        )
+        !matches!(self.event, Event::Text(_) | Event::Reasoning(_) | Event::Chunk(_))
     }
 }
 
@@ -59,12 +52,7 @@ pub(super) fn number(
 ) -> Vec<Entry> {
     let entries = (seq..).zip(events).map(|(seq, (at, event))| {
         chunks += streamed(&event);
-        Entry {
-            seq,
-            at: super::rows::stored_time(at),
-            chunks,
-            event,
-        }
+        Entry { seq, at: super::rows::stored_time(at), chunks, event }
     });
     entries.collect()
 }

@@ -114,10 +114,7 @@ impl Engine {
         id: SessionId,
     ) -> Result<Session, EngineError> {
         let query = sql(concat!(visible!(), " AND s.id = $2"));
-        let row = self
-            .store()
-            .optional(query.bind(principal).bind(id))
-            .await?;
+        let row = self.store().optional(query.bind(principal).bind(id)).await?;
         Ok(session(&row.ok_or(Missing::Session)?)?)
     }
 
@@ -133,10 +130,7 @@ impl Engine {
         limit: u32,
     ) -> Result<SessionPage, EngineError> {
         let text = match harness {
-            None => concat!(
-                visible!(),
-                " AND s.last_task < $2 ORDER BY s.last_task DESC LIMIT $3"
-            ),
+            None => concat!(visible!(), " AND s.last_task < $2 ORDER BY s.last_task DESC LIMIT $3"),
             Some(_) => concat!(
                 visible!(),
                 " AND s.harness = $4 AND s.last_task < $2 ORDER BY s.last_task DESC LIMIT $3"
@@ -150,10 +144,7 @@ impl Engine {
         let sessions = rows.iter().take(limit as usize).map(session);
         let sessions: Vec<_> = sessions.collect::<Result<_, _>>()?;
         let last = sessions.last().filter(|_| rows.len() > sessions.len());
-        Ok(SessionPage {
-            next: last.map(|session| session.last.id),
-            sessions,
-        })
+        Ok(SessionPage { next: last.map(|session| session.last.id), sessions })
     }
 
     /// The turns of a session in order, without those deleted or not stored.
@@ -184,14 +175,9 @@ impl Engine {
             input_column!(),
             " FROM tasks WHERE session_id = $1 AND turn <= $2 AND hidden < $3 ORDER BY turn"
         ));
-        let query = query
-            .bind(session)
-            .bind(last)
-            .bind(super::task::hidden::DELETED);
+        let query = query.bind(session).bind(last).bind(super::task::hidden::DELETED);
         let rows = self.store().all(query).await?;
         let turns = rows.iter().map(rows::task_with_input);
-        turns
-            .map(|turn| turn.map(|(task, input)| Turn { task, input }))
-            .collect()
+        turns.map(|turn| turn.map(|(task, input)| Turn { task, input })).collect()
     }
 }

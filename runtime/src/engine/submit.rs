@@ -59,9 +59,7 @@ impl Submit {
             json: Value::Null,
             original: Value::Null,
             harness: None,
-            link: Link::New {
-                history: Vec::new(),
-            },
+            link: Link::New { history: Vec::new() },
             files: Vec::new(),
             idempotency: None,
             model: None,
@@ -128,10 +126,7 @@ impl Idempotency {
     /// Identifies a request by its JSON, in any order of keys.
     pub fn of(key: impl Into<String>, mut request: Value) -> Self {
         request.sort_all_objects();
-        Self {
-            key: key.into(),
-            fingerprint: hex::encode(Sha256::digest(request.to_string())),
-        }
+        Self { key: key.into(), fingerprint: hex::encode(Sha256::digest(request.to_string())) }
     }
 }
 

@@ -92,9 +92,7 @@ impl Engine {
             columns!(),
             runs.collect::<Vec<_>>().join(" UNION ALL "),
         ));
-        let page = page
-            .bind(principal)
-            .bind(offset.saturating_add(limit.into()));
+        let page = page.bind(principal).bind(offset.saturating_add(limit.into()));
         let rows = self.store().all(page.bind(limit).bind(offset)).await?;
         let tasks = rows.iter().map(|row| rows::task(row).map(Arc::new));
         Ok(TaskPage {
@@ -106,11 +104,7 @@ impl Engine {
     /// Reads, in one query and whoever owns them, those of `ids` that have ended and are small.
     pub(crate) async fn small_endings(&self, ids: &[TaskId]) -> Result<Vec<Task>, StoreError> {
         // Padded with repeats, so that few different statements are prepared.
-        let ids: Vec<_> = ids
-            .iter()
-            .cycle()
-            .take(ids.len().next_power_of_two())
-            .collect();
+        let ids: Vec<_> = ids.iter().cycle().take(ids.len().next_power_of_two()).collect();
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -123,12 +117,7 @@ impl Engine {
             super::task::hidden::ERASED,
         ));
         let query = ids.into_iter().fold(query, |query, &id| query.bind(id));
-        self.store()
-            .all(query)
-            .await?
-            .iter()
-            .map(rows::task)
-            .collect()
+        self.store().all(query).await?.iter().map(rows::task).collect()
     }
 
     /// Ended tasks have counters. The unfinished are counted, for there is a limit to them.

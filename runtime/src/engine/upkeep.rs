@@ -26,8 +26,7 @@ impl Engine {
             sleep(TIDY.min(idle.max(TIDY / 100))).await;
             let running = locked(&self.0.running).len();
             metrics::gauge!("specloom_running_tasks").set(running as f64);
-            self.release_sessions(|resident| resident.idle_for() >= idle)
-                .await;
+            self.release_sessions(|resident| resident.idle_for() >= idle).await;
             self.close_drivers(Closing::Unused).await;
         }
     }

@@ -23,10 +23,7 @@ impl<H: Hook> Hook for Weak<H> {
         sink: &Sink,
     ) -> Result<(), Failure> {
         let gone = || Failure::new(FailureKind::Unavailable, "The server is shutting down.");
-        self.upgrade()
-            .ok_or_else(gone)?
-            .prepare(task, harness, context, sink)
-            .await
+        self.upgrade().ok_or_else(gone)?.prepare(task, harness, context, sink).await
     }
 
     async fn finish(&self, finish: &mut Finish<'_>) -> Result<(), EngineError> {

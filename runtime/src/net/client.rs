@@ -42,12 +42,10 @@ impl GuardedClient {
     /// A forbidden IP address is refused here; a name is checked when the request is sent.
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, AddressError> {
         let (_, port) = self.rules.check_literal(&url)?;
-        let client = self
-            .client(port)
-            .map_err(|error| AddressError::Unreachable {
-                host: url.host_str().unwrap_or_default().to_owned(),
-                source: io::Error::other(error),
-            })?;
+        let client = self.client(port).map_err(|error| AddressError::Unreachable {
+            host: url.host_str().unwrap_or_default().to_owned(),
+            source: io::Error::other(error),
+        })?;
         Ok(client.request(method, url))
     }
 

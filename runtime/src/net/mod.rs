@@ -56,9 +56,7 @@ pub enum AddressError {
 impl AddressRules {
     /// Rules that permit `allow` as well as every public address.
     pub fn new(allow: impl IntoIterator<Item = Allow>) -> Self {
-        Self {
-            allow: allow.into_iter().collect(),
-        }
+        Self { allow: allow.into_iter().collect() }
     }
 
     /// Whether `address` may be dialled.
@@ -74,10 +72,7 @@ impl AddressRules {
         let bare = host.trim_start_matches('[').trim_end_matches(']');
         let found = lookup_host((bare, port))
             .await
-            .map_err(|source| AddressError::Unresolved {
-                host: host.to_owned(),
-                source,
-            })?;
+            .map_err(|source| AddressError::Unresolved { host: host.to_owned(), source })?;
         let permitted: Vec<_> = found.filter(|address| self.permits(*address)).collect();
         if permitted.is_empty() {
             return Err(AddressError::Forbidden(host.to_owned()));
@@ -90,10 +85,7 @@ impl AddressRules {
         let addresses = self.resolve(host, port).await?;
         TcpStream::connect(&*addresses)
             .await
-            .map_err(|source| AddressError::Unreachable {
-                host: host.to_owned(),
-                source,
-            })
+            .map_err(|source| AddressError::Unreachable { host: host.to_owned(), source })
     }
 
     /// Parses `url` and checks that its host has a permitted address now.

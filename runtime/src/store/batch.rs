@@ -51,9 +51,7 @@ pub(super) async fn apart(
     writes: &[&Write],
 ) -> Result<Vec<Outcome>, StoreError> {
     let mut outcomes = sift(connection, writes).await?;
-    let left: Vec<_> = (0..writes.len())
-        .filter(|&at| outcomes[at].is_ok())
-        .collect();
+    let left: Vec<_> = (0..writes.len()).filter(|&at| outcomes[at].is_ok()).collect();
     let mut parts = vec![&left[..]];
     while let Some(part) = parts.pop() {
         connection.run_text("SAVEPOINT part", &[]).await?;
@@ -132,10 +130,7 @@ fn groups<'a>(writes: &[&'a Write], wanted: fn(&Statement) -> bool) -> Vec<Group
                     group.statements.push(statement);
                     group.writes.push(at);
                 }
-                None => groups.push(Group {
-                    statements: vec![statement],
-                    writes: vec![at],
-                }),
+                None => groups.push(Group { statements: vec![statement], writes: vec![at] }),
             }
         }
     }
@@ -159,9 +154,7 @@ async fn count(connection: &mut Pooled, changes: Vec<(&str, i64)>) -> Result<Tot
     for (name, change) in changes {
         *sums.entry(name).or_default() += change;
     }
-    let rows = sums
-        .into_iter()
-        .map(|(name, sum)| row(ADD).bind(name).bind(sum));
+    let rows = sums.into_iter().map(|(name, sum)| row(ADD).bind(name).bind(sum));
     let rows: Vec<_> = rows.collect();
     let totals = merged(connection, &rows.iter().collect::<Vec<_>>()).await?;
     let totals = totals.iter().map(|row| Ok((row.get(0)?, row.get(1)?)));

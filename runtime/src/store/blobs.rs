@@ -46,10 +46,7 @@ impl Blobs {
         };
         private::folder(&folder)?;
         let store = LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true);
-        Ok(Self {
-            store: Arc::new(store),
-            folder: Some(folder),
-        })
+        Ok(Self { store: Arc::new(store), folder: Some(folder) })
     }
 
     /// The endpoint, region and credentials come from the usual `AWS_` variables.
@@ -58,19 +55,10 @@ impl Blobs {
         use object_store::{RetryConfig, aws::AmazonS3Builder, prefix::PrefixStore};
 
         // A client is waiting, and would rather be told to try again.
-        let retry = RetryConfig {
-            max_retries: 3,
-            ..RetryConfig::default()
-        };
-        let bucket = AmazonS3Builder::from_env()
-            .with_url(url.as_str())
-            .with_retry(retry)
-            .build();
+        let retry = RetryConfig { max_retries: 3, ..RetryConfig::default() };
+        let bucket = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry).build();
         let bucket = bucket.map_err(|error| StoreError::Setup(format!("`blob_url`: {error}")))?;
-        Ok(Self {
-            store: Arc::new(PrefixStore::new(bucket, url.path())),
-            folder: None,
-        })
+        Ok(Self { store: Arc::new(PrefixStore::new(bucket, url.path())), folder: None })
     }
 
     /// Stores `body` under `key` and returns its length. After an error nothing is stored.
@@ -133,17 +121,8 @@ impl Blobs {
         if range.as_ref().is_some_and(Range::is_empty) {
             return Ok(futures_util::stream::empty().boxed());
         }
-        let options = GetOptions {
-            range: range.map(Into::into),
-            ..GetOptions::default()
-        };
-        Ok(self
-            .store
-            .get_opts(&key.into(), options)
-            .await?
-            .into_stream()
-            .err_into()
-            .boxed())
+        let options = GetOptions { range: range.map(Into::into), ..GetOptions::default() };
+        Ok(self.store.get_opts(&key.into(), options).await?.into_stream().err_into().boxed())
     }
 
     /// Copies a blob without reading it.
@@ -173,16 +152,8 @@ impl Blobs {
     pub async fn delete_prefix(&self, prefix: &str) -> Result<(), StoreError> {
         let prefix = Key::from(prefix);
         let Some(folder) = &self.folder else {
-            let keys = self
-                .store
-                .list(Some(&prefix))
-                .map_ok(|blob| blob.location)
-                .boxed();
-            return Ok(self
-                .store
-                .delete_stream(keys)
-                .try_for_each(async |_| Ok(()))
-                .await?);
+            let keys = self.store.list(Some(&prefix)).map_ok(|blob| blob.location).boxed();
+            return Ok(self.store.delete_stream(keys).try_for_each(async |_| Ok(())).await?);
         };
         match tokio::fs::remove_dir_all(folder.join(prefix.as_ref())).await {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),

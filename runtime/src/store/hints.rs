@@ -18,22 +18,13 @@ pub(super) struct Hints {
 
 impl Hints {
     pub(super) fn new() -> Self {
-        Self {
-            origin: rand::random(),
-            topics: Mutex::default(),
-        }
+        Self { origin: rand::random(), topics: Mutex::default() }
     }
 
     pub(super) fn listen(self: &Arc<Self>, topic: String, room: usize) -> Listener {
         let mut topics = self.topics();
-        let sender = topics
-            .entry(topic.clone())
-            .or_insert_with(|| broadcast::Sender::new(room));
-        Listener {
-            hints: self.clone(),
-            topic,
-            receiver: Some(sender.subscribe()),
-        }
+        let sender = topics.entry(topic.clone()).or_insert_with(|| broadcast::Sender::new(room));
+        Listener { hints: self.clone(), topic, receiver: Some(sender.subscribe()) }
     }
 
     pub(super) fn deliver<'a>(&self, hints: impl IntoIterator<Item = &'a (String, String)>) {
@@ -85,10 +76,7 @@ impl Drop for Listener {
         let mut topics = self.hints.topics();
         // Under the lock, so that of two listeners leaving together one is the last.
         self.receiver = None;
-        if topics
-            .get(&self.topic)
-            .is_some_and(|sender| sender.receiver_count() == 0)
-        {
+        if topics.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 0) {
             topics.remove(&self.topic);
         }
     }

@@ -62,14 +62,9 @@ impl Lease {
             ON CONFLICT (name) DO UPDATE SET total = counters.total + 1 RETURNING total");
         let given = connection.run(&next).await?.rows.pop();
         let fence: Fence = given.ok_or(StoreError::Conflict)?.get(0)?;
-        connection
-            .run(&sql("INSERT INTO nodes VALUES ($1, 0)").bind(fence))
-            .await?;
+        connection.run(&sql("INSERT INTO nodes VALUES ($1, 0)").bind(fence)).await?;
         connection.commit().await?;
-        Ok(Self {
-            fence,
-            lost: CancellationToken::new(),
-        })
+        Ok(Self { fence, lost: CancellationToken::new() })
     }
 }
 
@@ -92,9 +87,7 @@ async fn look(store: &Store, before: &Seen) -> Result<Seen, StoreError> {
     let mut now = Seen::new();
     for row in store.all(others).await? {
         let (fence, commits) = (row.get::<Fence>(0)?, row.get(1)?);
-        let unchanged = before
-            .get(&fence)
-            .filter(|(earlier, _)| *earlier == commits);
+        let unchanged = before.get(&fence).filter(|(earlier, _)| *earlier == commits);
         let silent = unchanged.map_or(0, |(_, silent)| silent + 1);
         if silent >= BEATS {
             tracing::warn!(fence = fence.0, "a node has gone silent; ending its lease");

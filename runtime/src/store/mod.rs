@@ -67,21 +67,8 @@ impl Store {
         let (jobs, queue) = mpsc::unbounded_channel();
         let (writer, lease) = Writer::open(&pools, hints.clone(), queue, term).await?;
         let (closing, workers) = (CancellationToken::new(), TaskTracker::new());
-        let store = Self(Arc::new(Shared {
-            pools,
-            hints,
-            jobs,
-            lease,
-            closing,
-            workers,
-        }));
-        let Shared {
-            pools,
-            hints,
-            closing,
-            workers,
-            ..
-        } = &*store.0;
+        let store = Self(Arc::new(Shared { pools, hints, jobs, lease, closing, workers }));
+        let Shared { pools, hints, closing, workers, .. } = &*store.0;
         workers.spawn(writer.run(closing.clone()));
         if let Some(relay) = pools.backend.relay(hints.clone()) {
             workers.spawn(closing.clone().run_until_cancelled_owned(relay));

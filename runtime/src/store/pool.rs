@@ -22,12 +22,7 @@ pub(super) struct Pool {
 impl Pool {
     pub(super) fn new(backend: &Arc<dyn Backend>, role: Role, size: usize) -> Arc<Self> {
         let room = Arc::new(Semaphore::new(size));
-        Arc::new(Self {
-            backend: backend.clone(),
-            role,
-            idle: Mutex::default(),
-            room,
-        })
+        Arc::new(Self { backend: backend.clone(), role, idle: Mutex::default(), room })
     }
 
     pub(super) async fn acquire(self: &Arc<Self>) -> Result<Pooled, StoreError> {
@@ -41,12 +36,7 @@ impl Pool {
             None => self.backend.connect(self.role).await?,
         };
         let pool = self.clone();
-        Ok(Pooled {
-            pool,
-            connection: Some(connection),
-            in_transaction: false,
-            _permit: permit,
-        })
+        Ok(Pooled { pool, connection: Some(connection), in_transaction: false, _permit: permit })
     }
 
     pub(super) async fn close(&self) {
@@ -85,10 +75,8 @@ impl Pooled {
         text: &str,
         values: &[&Value],
     ) -> Result<Reply, StoreError> {
-        let mut connection = self
-            .connection
-            .take()
-            .ok_or_else(|| StoreError::away("the connection broke"))?;
+        let mut connection =
+            self.connection.take().ok_or_else(|| StoreError::away("the connection broke"))?;
         metrics::counter!("specloom_queries_total").increment(1);
         let reply = connection.run(text, values).await;
         match reply {

@@ -19,13 +19,7 @@ pub(crate) fn folder(path: &Path) -> io::Result<()> {
 
 /// Opens `path` for reading and writing, making it if it is missing.
 pub(crate) fn file(path: &Path) -> io::Result<File> {
-    OpenOptions::new()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .mode(FILE)
-        .open(path)
+    OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(FILE).open(path)
 }
 
 /// Makes a data folder, and keeps other processes out of it until the file is closed.
@@ -35,9 +29,9 @@ pub(crate) fn lock(data_dir: &Path) -> Result<File, StoreError> {
     let lock = lock.map_err(|error| StoreError::Setup(format!("cannot use {shown}: {error}")))?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(StoreError::Setup(format!(
-            "another server is using the data folder {shown}"
-        ))),
+        Err(TryLockError::WouldBlock) => {
+            Err(StoreError::Setup(format!("another server is using the data folder {shown}")))
+        }
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }

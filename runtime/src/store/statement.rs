@@ -130,18 +130,10 @@ impl Write {
 
     /// Changes a counter, and fails the write if that takes it past `limit`.
     pub(crate) fn count(&mut self, name: String, change: i64, limit: Option<i64>) {
-        self.counts.push(Count {
-            name,
-            change,
-            limit,
-        });
+        self.counts.push(Count { name, change, limit });
     }
 
     pub(super) fn size(&self) -> usize {
-        self.statements
-            .iter()
-            .flat_map(|statement| &statement.values)
-            .map(Value::size)
-            .sum()
+        self.statements.iter().flat_map(|statement| &statement.values).map(Value::size).sum()
     }
 }

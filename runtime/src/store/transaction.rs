@@ -81,9 +81,7 @@ impl Transaction {
     }
 
     fn connection(&mut self) -> Result<&mut Pooled, StoreError> {
-        self.0
-            .as_mut()
-            .ok_or_else(|| StoreError::rejected("an earlier statement failed"))
+        self.0.as_mut().ok_or_else(|| StoreError::rejected("an earlier statement failed"))
     }
 }
 

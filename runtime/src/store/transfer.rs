@@ -30,11 +30,7 @@ pub struct Moved {
 /// # Errors
 /// If there is no such store, or `to` exists. A backup that failed has no database in it.
 pub async fn back_up(data_dir: &Path, blob_url: Option<&str>, to: &Path) -> Result<(), StoreError> {
-    let source = Pool::new(
-        &dialect::open_sqlite(&existing(data_dir)?)?,
-        Role::Reader,
-        1,
-    );
+    let source = Pool::new(&dialect::open_sqlite(&existing(data_dir)?)?, Role::Reader, 1);
     if to.exists() {
         let shown = to.display();
         return Err(StoreError::Setup(format!("{shown} already exists")));
@@ -77,10 +73,7 @@ pub async fn move_to_postgres(
 
     let mut moved = Moved { rows: 0, blobs: 0 };
     if blob_url.is_some() {
-        let (from, into) = (
-            Blobs::open(data_dir, None)?,
-            Blobs::open(data_dir, blob_url)?,
-        );
+        let (from, into) = (Blobs::open(data_dir, None)?, Blobs::open(data_dir, blob_url)?);
         moved.blobs = from.copy_missing_to(&into).await?;
     }
     // Without their nodes, turns that were running end as interrupted.

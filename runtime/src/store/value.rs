@@ -25,10 +25,7 @@ pub enum Value {
 
 impl Value {
     pub(super) fn is_null(&self) -> bool {
-        matches!(
-            self,
-            Self::Int(None) | Self::Real(None) | Self::Text(None) | Self::Bytes(None)
-        )
+        matches!(self, Self::Int(None) | Self::Real(None) | Self::Text(None) | Self::Bytes(None))
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -70,10 +67,7 @@ impl Row {
     /// If there is no such column, or its value is not a `T`.
     pub fn get<T: FromSql>(&self, index: usize) -> Result<T, StoreError> {
         self.0.get(index).and_then(T::from_sql).ok_or_else(|| {
-            StoreError::rejected(format!(
-                "column {index} is no {}",
-                std::any::type_name::<T>()
-            ))
+            StoreError::rejected(format!("column {index} is no {}", std::any::type_name::<T>()))
         })
     }
 }
@@ -108,20 +102,14 @@ to_sql! {
 
 /// PostgreSQL's text cannot hold NUL, and both databases must behave alike. JSON escapes it.
 fn without_nul(text: String) -> String {
-    if text.contains('\0') {
-        text.replace('\0', "\u{fffd}")
-    } else {
-        text
-    }
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
 }
 
 impl<T: Serialize> ToSql for Json<T> {
     const NULL: Value = Value::Text(None);
 
     fn to_sql(self) -> Value {
-        Value::Text(Some(
-            serde_json::to_string(&self.0).expect("stored types have a JSON form"),
-        ))
+        Value::Text(Some(serde_json::to_string(&self.0).expect("stored types have a JSON form")))
     }
 }
 
@@ -176,10 +164,6 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 
 impl<T: FromSql> FromSql for Option<T> {
     fn from_sql(value: &Value) -> Option<Self> {
-        if value.is_null() {
-            Some(None)
-        } else {
-            T::from_sql(value).map(Some)
-        }
+        if value.is_null() { Some(None) } else { T::from_sql(value).map(Some) }
     }
 }

@@ -51,17 +51,7 @@ impl Writer {
     ) -> Result<(Self, watch::Receiver<Lease>), StoreError> {
         let pool = pools.writer.clone();
         let (lease, current) = watch::channel(Lease::take(pool.acquire().await?, None).await?);
-        Ok((
-            Self {
-                pool,
-                hints,
-                queue,
-                lease,
-                term,
-                failing_since: None,
-            },
-            current,
-        ))
+        Ok((Self { pool, hints, queue, lease, term, failing_since: None }, current))
     }
 
     pub(super) async fn run(mut self, closing: CancellationToken) {
@@ -82,11 +72,7 @@ impl Writer {
         let mut leave = Write::new();
         leave.push(sql("DELETE FROM nodes WHERE fence = $1").bind(self.lease().fence));
         leave.hint(NODES, "");
-        self.serve(vec![Job {
-            write: leave.into(),
-            reply: oneshot::channel().0,
-        }])
-        .await;
+        self.serve(vec![Job { write: leave.into(), reply: oneshot::channel().0 }]).await;
         self.lease().lost.cancel();
     }
 
@@ -132,12 +118,8 @@ impl Writer {
                 vec![Err(error); jobs.len()]
             }
         };
-        let written = jobs
-            .iter()
-            .zip(&outcomes)
-            .filter(|(_, outcome)| outcome.is_ok());
-        self.hints
-            .deliver(written.flat_map(|(job, _)| &job.write.hints));
+        let written = jobs.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        self.hints.deliver(written.flat_map(|(job, _)| &job.write.hints));
         for (job, outcome) in jobs.into_iter().zip(outcomes) {
             job.reply.send(outcome).ok();
         }
@@ -181,9 +163,7 @@ impl Writer {
     async fn renewed(&mut self, jobs: &mut Vec<Job>) -> Result<Lease, StoreError> {
         let mut lease = self.lease();
         let held = Some(lease.fence).filter(|_| !lease.lost.is_cancelled());
-        for job in jobs.extract_if(.., |job| {
-            job.write.fence.is_some() && job.write.fence != held
-        }) {
+        for job in jobs.extract_if(.., |job| job.write.fence.is_some() && job.write.fence != held) {
             job.reply.send(Err(StoreError::LeaseLost)).ok();
         }
         if held.is_none() {
@@ -214,10 +194,7 @@ impl Writer {
             Manner::Together => batch::together(connection, writes).await?,
             Manner::Apart => batch::apart(connection, writes).await?,
         };
-        let written = writes
-            .iter()
-            .zip(&outcomes)
-            .filter(|(_, outcome)| outcome.is_ok());
+        let written = writes.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
         let hints: Vec<_> = written.flat_map(|(write, _)| &write.hints).collect();
         for notification in connection.dialect().notify(self.hints.origin, &hints) {
             connection.run(&notification).await?;

@@ -42,10 +42,9 @@ impl EventData {
             TaskEventType::Log => Self::Log(Deserialize::deserialize(data)?),
             TaskEventType::Error => Self::Error(Deserialize::deserialize(data)?),
             TaskEventType::Complete => Self::Complete(Deserialize::deserialize(data)?),
-            TaskEventType::Unknown(name) => Self::Unknown {
-                name: name.clone(),
-                data: data.clone(),
-            },
+            TaskEventType::Unknown(name) => {
+                Self::Unknown { name: name.clone(), data: data.clone() }
+            }
         })
     }
 

@@ -47,10 +47,7 @@ impl FromStr for Secret {
             .filter(|key| key.len() >= FEWEST_BYTES)
             .and_then(|key| Webhook::from_bytes(key).ok())
             .ok_or(BadSecret)?;
-        Ok(Self {
-            text: text.into(),
-            webhook: webhook.into(),
-        })
+        Ok(Self { text: text.into(), webhook: webhook.into() })
     }
 }
 

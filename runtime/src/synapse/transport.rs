@@ -55,9 +55,7 @@ impl Transport {
             endpoint: endpoint.filter(|_| needs_endpoint(&mode)).cloned(),
             mode,
             polling_interval,
-            progress_interval: wanted
-                .progress_updates_or_default()
-                .then_some(progress_interval),
+            progress_interval: wanted.progress_updates_or_default().then_some(progress_interval),
             stream,
         })
     }
@@ -84,16 +82,14 @@ fn mode(wanted: &TransportPreferences, has_endpoint: bool) -> Result<TransportMo
         (Callback, Some(Polling)) if has_endpoint => Ok(Hybrid),
         (preferred, _) if usable(&preferred) => Ok(preferred),
         (_, Some(fallback)) if usable(fallback) => Ok(fallback.clone()),
-        (preferred, _) => Err(Code::InvalidCallbackEndpoint.error(format!(
-            "`transport.callback_endpoint` is missing, and {preferred} needs it."
-        ))),
+        (preferred, _) => Err(Code::InvalidCallbackEndpoint
+            .error(format!("`transport.callback_endpoint` is missing, and {preferred} needs it."))),
     }
 }
 
 fn unknown(field: &str) -> SynapseError {
-    Code::ModeNotSupported.error(format!(
-        "`transport.{field}` must be callback, polling, sync or hybrid."
-    ))
+    Code::ModeNotSupported
+        .error(format!("`transport.{field}` must be callback, polling, sync or hybrid."))
 }
 
 fn interval(field: &str, seconds: Option<i64>, default: i64) -> Result<Duration, SynapseError> {

@@ -59,10 +59,7 @@ impl ApiError {
     pub fn is_retryable(&self) -> bool {
         match self.code() {
             Some(code) => code.is_retryable(),
-            None => matches!(
-                self.error.r#type,
-                ErrorType::ServerError | ErrorType::RateLimitError
-            ),
+            None => matches!(self.error.r#type, ErrorType::ServerError | ErrorType::RateLimitError),
         }
     }
 

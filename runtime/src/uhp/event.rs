@@ -24,11 +24,7 @@ pub struct StreamEvent {
 impl StreamEvent {
     /// An event with no extra keys.
     pub fn new(sequence_number: u64, kind: EventKind) -> Self {
-        Self {
-            sequence_number,
-            kind,
-            extra: Extra::new(),
-        }
+        Self { sequence_number, kind, extra: Extra::new() }
     }
 }
 
@@ -44,10 +40,7 @@ pub struct ItemRef {
 impl ItemRef {
     /// Names an item in both ways.
     pub fn new(item_id: impl Into<String>, output_index: usize) -> Self {
-        Self {
-            item_id: Some(item_id.into()),
-            output_index: Some(output_index),
-        }
+        Self { item_id: Some(item_id.into()), output_index: Some(output_index) }
     }
 }
 
@@ -288,11 +281,7 @@ impl<'de> Deserialize<'de> for StreamEvent {
             let name = required(&mut extra, "type")?;
             let sequence_number = required(&mut extra, "sequence_number")?;
             let kind = EventKind::take(name, &mut extra)?;
-            serde_json::Result::Ok(Self {
-                sequence_number,
-                kind,
-                extra,
-            })
+            serde_json::Result::Ok(Self { sequence_number, kind, extra })
         };
         from_keys(Extra::deserialize(deserializer)?).map_err(de::Error::custom)
     }
@@ -305,9 +294,7 @@ trait Slot: Sized {
 }
 
 fn required<T: DeserializeOwned>(keys: &mut Extra, key: &'static str) -> serde_json::Result<T> {
-    let value = keys
-        .remove(key)
-        .ok_or_else(|| de::Error::missing_field(key))?;
+    let value = keys.remove(key).ok_or_else(|| de::Error::missing_field(key))?;
     serde_json::from_value(value).map_err(|error| de::Error::custom(format!("{key}: {error}")))
 }
 
@@ -344,19 +331,11 @@ impl<T: Required> Slot for Option<T> {
 
 impl Slot for Field<String> {
     fn take(keys: &mut Extra, key: &'static str) -> serde_json::Result<Self> {
-        if keys.contains_key(key) {
-            required(keys, key)
-        } else {
-            Ok(Self::Absent)
-        }
+        if keys.contains_key(key) { required(keys, key) } else { Ok(Self::Absent) }
     }
 
     fn put<M: SerializeMap>(&self, map: &mut M, key: &str) -> Result<(), M::Error> {
-        if self.is_absent() {
-            Ok(())
-        } else {
-            map.serialize_entry(key, self)
-        }
+        if self.is_absent() { Ok(()) } else { map.serialize_entry(key, self) }
     }
 }
 
@@ -364,10 +343,7 @@ impl Slot for ItemRef {
     fn take(keys: &mut Extra, _: &'static str) -> serde_json::Result<Self> {
         let item_id = Slot::take(keys, "item_id")?;
         let output_index = Slot::take(keys, "output_index")?;
-        Ok(Self {
-            item_id,
-            output_index,
-        })
+        Ok(Self { item_id, output_index })
     }
 
     fn put<M: SerializeMap>(&self, map: &mut M, _: &str) -> Result<(), M::Error> {

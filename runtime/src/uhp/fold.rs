@@ -48,13 +48,9 @@ impl Fold {
     pub fn push(&mut self, event: &StreamEvent) -> Result<(), FoldError> {
         let found = event.sequence_number;
         if found != self.next {
-            return Err(FoldError::Gap {
-                expected: self.next,
-                found,
-            });
+            return Err(FoldError::Gap { expected: self.next, found });
         }
-        self.apply(&event.kind)
-            .ok_or(FoldError::OutOfPlace(found))?;
+        self.apply(&event.kind).ok_or(FoldError::OutOfPlace(found))?;
         self.next += 1;
         Ok(())
     }
@@ -74,9 +70,7 @@ impl Fold {
     /// # Errors
     /// [`FoldError::Unfinished`] if no terminal event has come.
     pub fn finish(self) -> Result<Response, FoldError> {
-        self.response
-            .filter(|_| self.finished)
-            .ok_or(FoldError::Unfinished)
+        self.response.filter(|_| self.finished).ok_or(FoldError::Unfinished)
     }
 
     fn apply(&mut self, kind: &EventKind) -> Option<()> {
@@ -84,17 +78,9 @@ impl Fold {
             _ if self.finished => return None,
             (EventKind::Created { response }, None) => self.response = Some((**response).clone()),
             (EventKind::Created { .. }, Some(_)) | (_, None) => return None,
-            (
-                EventKind::InProgress {
-                    response: Some(newer),
-                },
-                Some(response),
-            ) => {
+            (EventKind::InProgress { response: Some(newer) }, Some(response)) => {
                 let output = std::mem::take(&mut response.output);
-                *response = Response {
-                    output,
-                    ..(**newer).clone()
-                };
+                *response = Response { output, ..(**newer).clone() };
             }
             (_, Some(response)) => match kind.final_response() {
                 Some(last) => {
@@ -110,20 +96,12 @@ impl Fold {
 
 /// The text of a response's messages, with a blank line between one message and the next.
 pub fn output_text(response: &Response) -> String {
-    let messages = response
-        .output
-        .iter()
-        .filter(|item| item.r#type == "message");
+    let messages = response.output.iter().filter(|item| item.r#type == "message");
     let texts = messages.map(|message| {
         let parts = message.content.iter().flatten();
-        parts
-            .filter_map(|part| part.text.as_deref())
-            .collect::<String>()
+        parts.filter_map(|part| part.text.as_deref()).collect::<String>()
     });
-    texts
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
+    texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
 fn apply_to_output(output: &mut Vec<OutputItem>, kind: &EventKind) -> Option<()> {
@@ -137,75 +115,37 @@ fn apply_to_output(output: &mut Vec<OutputItem>, kind: &EventKind) -> Option<()>
             let index = output_index.or_else(|| output.iter().rposition(|it| it.id == item.id));
             *slot(output, index, || OutputItem::new(""))? = (**item).clone();
         }
-        Kind::ContentPartAdded {
-            at,
-            content_index,
-            part,
-        } => {
+        Kind::ContentPartAdded { at, content_index, part } => {
             let begun = find(output, at)?.content.as_ref().map_or(0, Vec::len);
             let opened = content(output, at, content_index.or(Some(begun)))?;
             if let Some(part) = part {
                 opened.clone_from(part);
             }
         }
-        Kind::ContentPartDone {
-            at,
-            content_index,
-            part,
-        } => {
+        Kind::ContentPartDone { at, content_index, part } => {
             *content(output, at, *content_index)? = part.clone();
         }
-        Kind::OutputTextDelta {
-            at,
-            content_index,
-            delta,
-        } => {
-            content(output, at, *content_index)?
-                .text
-                .get_or_insert_default()
-                .push_str(delta);
+        Kind::OutputTextDelta { at, content_index, delta } => {
+            content(output, at, *content_index)?.text.get_or_insert_default().push_str(delta);
         }
-        Kind::OutputTextDone {
-            at,
-            content_index,
-            text,
-        } => {
+        Kind::OutputTextDone { at, content_index, text } => {
             content(output, at, *content_index)?.text = Some(text.clone());
         }
-        Kind::AnnotationAdded {
-            at,
-            content_index,
-            annotation,
-            ..
-        } => {
+        Kind::AnnotationAdded { at, content_index, annotation, .. } => {
             let annotations = &mut content(output, at, *content_index)?.annotations;
-            annotations
-                .get_or_insert_default()
-                .push((**annotation).clone());
+            annotations.get_or_insert_default().push((**annotation).clone());
         }
-        Kind::ReasoningPartAdded {
-            at,
-            summary_index,
-            part,
-        } => {
+        Kind::ReasoningPartAdded { at, summary_index, part } => {
             let begun = find(output, at)?.summary.as_ref().map_or(0, Vec::len);
             let opened = summary(output, at, summary_index.or(Some(begun)))?;
             if let Some(part) = part {
                 *opened = keys_of(part)?;
             }
         }
-        Kind::ReasoningPartDone {
-            at,
-            summary_index,
-            part,
-        } => {
+        Kind::ReasoningPartDone { at, summary_index, part } => {
             *summary(output, at, *summary_index)? = keys_of(part)?;
         }
-        Kind::ReasoningTextDelta {
-            at,
-            summary_index,
-            delta,
-        } => {
+        Kind::ReasoningTextDelta { at, summary_index, delta } => {
             let part = summary(output, at, *summary_index)?;
             match part.get_mut("text") {
                 Some(Value::String(text)) => text.push_str(delta),
@@ -213,10 +153,7 @@ fn apply_to_output(output: &mut Vec<OutputItem>, kind: &EventKind) -> Option<()>
             }
         }
         Kind::ArgumentsDelta { at, delta } => {
-            find(output, at)?
-                .arguments
-                .get_or_insert_default()
-                .push_str(delta);
+            find(output, at)?.arguments.get_or_insert_default().push_str(delta);
         }
         Kind::ArgumentsDone { at, arguments } => {
             find(output, at)?.arguments = Some(arguments.clone())
@@ -249,9 +186,7 @@ fn summary<'a>(
     index: Option<usize>,
 ) -> Option<&'a mut Extra> {
     let parts = find(output, at)?.summary.get_or_insert_default();
-    slot(parts, index, || {
-        Extra::from_iter([("type", Value::from("summary_text"))])
-    })
+    slot(parts, index, || Extra::from_iter([("type", Value::from("summary_text"))]))
 }
 
 /// The element at `index`, or the last. The one just past the end is made, since a server need
@@ -266,7 +201,5 @@ fn slot<T>(list: &mut Vec<T>, index: Option<usize>, make: impl FnOnce() -> T) ->
 
 /// The schema types a summary part in events, but leaves it a free object in items.
 fn keys_of(part: &ContentPart) -> Option<Extra> {
-    serde_json::to_value(part)
-        .and_then(serde_json::from_value)
-        .ok()
+    serde_json::to_value(part).and_then(serde_json::from_value).ok()
 }

@@ -25,13 +25,8 @@ pub use fold::{Fold, FoldError, output_text};
 
 /// The published versions, newest first. Each only adds to the one before, so the same types
 /// serve them all.
-pub const VERSIONS: [&str; 5] = [
-    "2026-10-19",
-    "2026-10-04",
-    "2026-09-28",
-    "2026-09-12",
-    "2026-08-11",
-];
+pub const VERSIONS: [&str; 5] =
+    ["2026-10-19", "2026-10-04", "2026-09-28", "2026-09-12", "2026-08-11"];
 
 /// The header in which a client asks for a version and a server says which it used.
 pub const VERSION_HEADER: &str = "uhp-version";

@@ -83,21 +83,12 @@ fn checksum_covers_the_decoded_bytes() {
     assert_eq!(accept(1, ChunkType::Text, "a"), Ok(Some(b"a".into())));
     assert_eq!(accept(1, ChunkType::Text, "a"), Ok(None));
     assert_eq!(accept(3, ChunkType::Text, "c"), Err(StreamError::Gap(2)));
-    assert_eq!(
-        accept(2, ChunkType::Audio, "!"),
-        Err(StreamError::Encoding(2))
-    );
+    assert_eq!(accept(2, ChunkType::Audio, "!"), Err(StreamError::Encoding(2)));
     assert_eq!(accept(2, ChunkType::Audio, "YmM="), Ok(Some(b"bc".into())));
 
     assert_eq!(verifier.finish(&end(2)), Ok(()));
     assert_eq!(verifier.finish(&end(3)), Err(StreamError::Gap(3)));
-    assert!(matches!(
-        verifier.finish(&end(1)),
-        Err(StreamError::Count { .. })
-    ));
+    assert!(matches!(verifier.finish(&end(1)), Err(StreamError::Count { .. })));
     verifier.accept(chunk(3, ChunkType::Text, "d")).unwrap();
-    assert!(matches!(
-        verifier.finish(&end(3)),
-        Err(StreamError::Checksum { .. })
-    ));
+    assert!(matches!(verifier.finish(&end(3)), Err(StreamError::Checksum { .. })));
 }

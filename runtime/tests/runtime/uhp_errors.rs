@@ -14,10 +14,7 @@ fn error_always_writes_param_and_detail() {
         }})
     );
     let error = to_value(error.with_param("a.b").with_detail("n", 1).into_error()).unwrap();
-    assert_eq!(
-        (&error["param"], &error["detail"]),
-        (&json!("a.b"), &json!({"n": 1}))
-    );
+    assert_eq!((&error["param"], &error["detail"]), (&json!("a.b"), &json!({"n": 1})));
 }
 
 #[test]

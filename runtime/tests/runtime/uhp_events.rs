@@ -62,31 +62,21 @@ fn unknown_event_is_forwarded_unchanged() {
     let text =
         r#"{"type":"acme.ping","sequence_number":3,"z":null,"delta":{"a":1.5},"response":{}}"#;
     let event: StreamEvent = serde_json::from_str(text).unwrap();
-    assert_eq!(
-        event.kind,
-        EventKind::Unknown {
-            name: "acme.ping".into()
-        }
-    );
+    assert_eq!(event.kind, EventKind::Unknown { name: "acme.ping".into() });
     assert_eq!(serde_json::to_string(&event).unwrap(), text);
 }
 
 #[test]
 fn known_event_with_a_bad_body_names_the_field() {
     for (text, wanted) in [
-        (
-            r#"{"type":"response.output_text.delta","sequence_number":0}"#,
-            "missing field `delta`",
-        ),
+        (r#"{"type":"response.output_text.delta","sequence_number":0}"#, "missing field `delta`"),
         (
             r#"{"delta":7,"sequence_number":0,"type":"response.output_text.delta"}"#,
             "delta: invalid type",
         ),
         (r#"{"type":"acme.ping"}"#, "missing field `sequence_number`"),
     ] {
-        let error = serde_json::from_str::<StreamEvent>(text)
-            .unwrap_err()
-            .to_string();
+        let error = serde_json::from_str::<StreamEvent>(text).unwrap_err().to_string();
         assert!(error.contains(wanted), "{error}");
     }
 }
@@ -180,13 +170,7 @@ fn gaps_and_repeats_are_refused_and_the_fold_can_go_on() {
     let mut fold = fold([created()]).unwrap();
     for found in [0, 2] {
         let refused = fold.push(&decode(found, added(0, "a", "message")));
-        assert_eq!(
-            refused,
-            Err(FoldError::Gap {
-                expected: 1,
-                found: found as u64
-            })
-        );
+        assert_eq!(refused, Err(FoldError::Gap { expected: 1, found: found as u64 }));
     }
     fold.push(&decode(1, added(0, "a", "message"))).unwrap();
     assert_eq!(output(&fold), json!([{"id": "a", "type": "message"}]));

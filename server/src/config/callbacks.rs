@@ -57,12 +57,7 @@ impl Callbacks {
         let secrets = self.secrets.iter();
         CallbackOptions {
             allow: self.allow.clone(),
-            retries: (self
-                .retry_seconds
-                .iter()
-                .copied()
-                .map(Duration::from_secs_f64))
-            .collect(),
+            retries: (self.retry_seconds.iter().copied().map(Duration::from_secs_f64)).collect(),
             timeout: Duration::from_secs_f64(self.timeout_seconds),
             secrets: (secrets.map(|(name, secret)| (name.as_str().into(), secret.clone())))
                 .collect(),
@@ -75,10 +70,7 @@ impl Callbacks {
         let waits = waits.map(|(index, wait)| (format!("retry_seconds.{index}"), wait));
         for (key, seconds) in waits.chain([("timeout_seconds".into(), &self.timeout_seconds)]) {
             if !(0.001..=LONGEST_WAIT).contains(seconds) {
-                faults.add(
-                    format!("callbacks.{key}"),
-                    "a time is from 0.001 seconds to 30 days",
-                );
+                faults.add(format!("callbacks.{key}"), "a time is from 0.001 seconds to 30 days");
             }
         }
         for (principal, variable) in &self.secrets_env {

@@ -18,10 +18,7 @@ pub(super) struct Faults(Vec<Fault>);
 
 impl Faults {
     pub fn add(&mut self, key: impl Into<String>, message: impl Into<String>) {
-        self.0.push(Fault {
-            key: key.into(),
-            message: message.into(),
-        });
+        self.0.push(Fault { key: key.into(), message: message.into() });
     }
 }
 
@@ -51,18 +48,12 @@ fn transport(config: &Config, faults: &mut Faults) {
 
 fn tokens(config: &mut Config, faults: &mut Faults) {
     if config.tokens.is_empty() {
-        faults.add(
-            "tokens",
-            "no tokens: add a [[tokens]] table with `principal` and `token`",
-        );
+        faults.add("tokens", "no tokens: add a [[tokens]] table with `principal` and `token`");
     }
     let mut seen = HashSet::new();
     for (index, entry) in config.tokens.iter_mut().enumerate() {
         if entry.principal.is_empty() {
-            faults.add(
-                format!("tokens.{index}.principal"),
-                "the principal is empty",
-            );
+            faults.add(format!("tokens.{index}.principal"), "the principal is empty");
         }
         let (key, token) = match (&entry.token, &entry.token_env) {
             (Some(token), None) => ("token", Ok(token.clone())),
@@ -70,20 +61,14 @@ fn tokens(config: &mut Config, faults: &mut Faults) {
                 let token = std::env::var(name).map_err(|error| format!("`{name}`: {error}"));
                 ("token_env", token)
             }
-            _ => (
-                "token_env",
-                Err("give either `token` or `token_env`".into()),
-            ),
+            _ => ("token_env", Err("give either `token` or `token_env`".into())),
         };
         let key = format!("tokens.{index}.{key}");
         // A value read from a file into a variable often keeps its line end.
         match token.as_deref().map(str::trim) {
             Err(message) => faults.add(key, message),
             Ok(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                faults.add(
-                    key,
-                    "a token is one or more ASCII characters, without spaces",
-                );
+                faults.add(key, "a token is one or more ASCII characters, without spaces");
             }
             Ok(token) if !seen.insert(token.to_owned()) => {
                 faults.add(key, "this token is listed twice");
@@ -99,15 +84,9 @@ fn harnesses(config: &Config, sandbox: &Sandbox, faults: &mut Faults) {
         let id = &harness.id;
         let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
         if id.is_empty() || !id.chars().all(plain) {
-            faults.add(
-                format!("harnesses.{index}.id"),
-                "an id is letters, digits, `-` and `_`",
-            );
+            faults.add(format!("harnesses.{index}.id"), "an id is letters, digits, `-` and `_`");
         } else if !seen.insert(id) {
-            faults.add(
-                format!("harnesses.{index}.id"),
-                format!("the id `{id}` is repeated"),
-            );
+            faults.add(format!("harnesses.{index}.id"), format!("the id `{id}` is repeated"));
         }
         if let Err(error) = harness.kind.driver(sandbox) {
             faults.add(format!("harnesses.{index}.{}", error.key), error.message);

@@ -88,10 +88,8 @@ impl TryFrom<Url> for Index {
         if !["http", "https"].contains(&url.scheme()) {
             Err("an index's URL begins with https:// or http://")
         } else if !url.username().is_empty() || url.password().is_some() {
-            Err(
-                "every caller's build could read this credential; put a proxy that adds it in \
-                 front of the index",
-            )
+            Err("every caller's build could read this credential; put a proxy that adds it in \
+                 front of the index")
         } else {
             Ok(Self(url))
         }
@@ -105,16 +103,10 @@ pub(crate) struct Sandboxed(pub Sandbox);
 impl Runner for Sandboxed {
     async fn run(&self, command: Command) -> Result<Finished, Box<dyn Error + Send + Sync>> {
         let mut job = Job::new(command.words).cwd(command.cwd);
-        job = command
-            .env
-            .into_iter()
-            .fold(job, |job, (name, value)| job.env(name, value));
+        job = command.env.into_iter().fold(job, |job, (name, value)| job.env(name, value));
         job = command.shown.into_iter().fold(job, Job::show);
         job = command.mounts.into_iter().fold(job, Job::mount);
         let finished = self.0.run(job).await?;
-        Ok(Finished {
-            success: finished.success,
-            log: finished.log,
-        })
+        Ok(Finished { success: finished.success, log: finished.log })
     }
 }

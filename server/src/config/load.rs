@@ -74,10 +74,7 @@ impl Config {
             token: Some(stored_token(&config.data_dir, &file).map_err(io)?),
             token_env: None,
         });
-        tracing::info!(
-            "no config file given: the bearer token is in {}",
-            file.display()
-        );
+        tracing::info!("no config file given: the bearer token is in {}", file.display());
         Ok(config)
     }
 
@@ -96,17 +93,9 @@ impl Config {
 }
 
 fn stored_token(folder: &Path, file: &Path) -> io::Result<String> {
-    std::fs::DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)?;
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let mut options = OpenOptions::new();
-    let mut file = options
-        .read(true)
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(file)?;
+    let mut file = options.read(true).append(true).create(true).mode(0o600).open(file)?;
     let stored = io::read_to_string(&mut file)?;
     if !stored.trim().is_empty() {
         return Ok(stored.trim().to_owned());
@@ -126,10 +115,7 @@ fn decode(text: &str, path: &Path) -> Result<Config, ConfigError> {
         ConfigError::Invalid(vec![describe(path, text, start, &message)])
     };
     let mut document = DeTable::parse(text).map_err(invalid)?;
-    let harnesses = document
-        .get_mut()
-        .get_mut("harnesses")
-        .map(Spanned::get_mut);
+    let harnesses = document.get_mut().get_mut("harnesses").map(Spanned::get_mut);
     if let Some(DeValue::Array(harnesses)) = harnesses {
         harnesses.iter_mut().for_each(nest_under_kind);
     }
@@ -161,9 +147,7 @@ fn nest_under_kind(harness: &mut Spanned<DeValue<'_>>) {
 fn offset(document: &DeValue<'_>, key: &str) -> usize {
     let (mut value, mut offset) = (document, 0);
     for step in key.split('.') {
-        let next = step
-            .parse::<usize>()
-            .map_or_else(|_| value.get(step), |index| value.get(index));
+        let next = step.parse::<usize>().map_or_else(|_| value.get(step), |index| value.get(index));
         let Some(next) = next else { break };
         (value, offset) = (next.get_ref(), next.span().start);
     }
@@ -171,11 +155,6 @@ fn offset(document: &DeValue<'_>, key: &str) -> usize {
 }
 
 fn describe(path: &Path, text: &str, offset: usize, message: &str) -> String {
-    let line = text
-        .bytes()
-        .take(offset)
-        .filter(|&byte| byte == b'\n')
-        .count()
-        + 1;
+    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
     format!("{}:{line}: {message}", path.display())
 }

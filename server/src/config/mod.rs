@@ -108,10 +108,7 @@ impl Config {
     pub(crate) fn open_sandbox(&self) -> std::io::Result<Sandbox> {
         let key = self.tls.as_ref().map(|tls| &tls.key);
         let hidden = [Some(&self.data_dir), self.file.as_ref(), key];
-        Sandbox::new(
-            &self.sandbox,
-            hidden.into_iter().flatten().cloned().collect(),
-        )
+        Sandbox::new(&self.sandbox, hidden.into_iter().flatten().cloned().collect())
     }
 
     pub(crate) fn token_pairs(&self) -> impl Iterator<Item = (&str, &str)> {

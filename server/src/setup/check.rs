@@ -57,12 +57,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
             }
         };
         // Part of it is the agent's own words.
-        writeln!(
-            out,
-            "{}: {}",
-            harness.id,
-            verdict.replace(char::is_control, " ")
-        )?;
+        writeln!(out, "{}: {}", harness.id, verdict.replace(char::is_control, " "))?;
     }
     Ok(code)
 }
@@ -75,9 +70,7 @@ async fn try_out(
     patience: Duration,
 ) -> anyhow::Result<String> {
     let driver = harness.kind.driver(sandbox)?;
-    let serves = config
-        .token_pairs()
-        .any(|(principal, _)| driver.serves(&principal.into()));
+    let serves = config.token_pairs().any(|(principal, _)| driver.serves(&principal.into()));
     ensure!(serves, "Its `principals` names nobody who has a token.");
 
     // Beside real workspaces if there are any, so that the same rights apply.
@@ -99,10 +92,7 @@ async fn try_out(
         Outcome::Incomplete(why) => bail!("The turn stopped short: {}.", why.as_str()),
         _ => bail!("The agent did not answer a plain prompt."),
     }
-    let mut remarks = turn
-        .model
-        .or(model)
-        .map_or(".".into(), |it| format!(", on the model {it}."));
+    let mut remarks = turn.model.or(model).map_or(".".into(), |it| format!(", on the model {it}."));
     for event in &turn.events {
         if let Event::Notice(notice) = event {
             remarks.extend([" ", notice]);

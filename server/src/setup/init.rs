@@ -60,9 +60,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
             Some(lack) => {
                 text += &format!("\n# Turned off because {lack}.\n");
                 text.extend(
-                    preset
-                        .lines()
-                        .map(|line| format!("# {line}").trim_end().to_owned() + "\n"),
+                    preset.lines().map(|line| format!("# {line}").trim_end().to_owned() + "\n"),
                 );
                 report += &format!("{id}: commented out, because {lack}\n");
             }
@@ -71,11 +69,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     text += TAIL;
 
     let name = args.config.display();
-    let file = OpenOptions::new()
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(&args.config);
+    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&args.config);
     match file.and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             bail!("{name} exists already: remove it, or name another file with --config")

@@ -11,10 +11,7 @@ use super::screen::{DIM, Screen, YELLOW};
 
 /// The question that `response` ended on.
 pub(super) fn question(response: &Response) -> Option<&OutputItem> {
-    let request = response
-        .output
-        .iter()
-        .rfind(|item| item.r#type == "input_request");
+    let request = response.output.iter().rfind(|item| item.r#type == "input_request");
     request.filter(|_| response.status == ResponseStatus::Incomplete)
 }
 
@@ -41,35 +38,18 @@ pub(super) async fn answer(
     if !io::stdin().is_terminal() {
         return Ok(without_line_end(&everything(screen).await?));
     }
-    let mut options: Vec<_> = question
-        .options
-        .iter()
-        .flatten()
-        .map(|it| it.id.as_str())
-        .collect();
+    let mut options: Vec<_> = question.options.iter().flatten().map(|it| it.id.as_str()).collect();
     if options.is_empty() && question.kind == Some(OutputItemKind::Confirm) {
         options = vec!["yes", "no"];
     }
-    let _hidden = (question.kind == Some(OutputItemKind::Secret))
-        .then(Hidden::new)
-        .transpose()?;
+    let _hidden = (question.kind == Some(OutputItemKind::Secret)).then(Hidden::new).transpose()?;
     loop {
         screen.end_line();
         screen.aside(
             YELLOW,
-            &format!(
-                "{}> ",
-                if options.is_empty() {
-                    "answer".into()
-                } else {
-                    options.join("/")
-                }
-            ),
+            &format!("{}> ", if options.is_empty() { "answer".into() } else { options.join("/") }),
         );
-        let Some(line) = spawn_blocking(|| io::stdin().lines().next())
-            .await?
-            .transpose()?
-        else {
+        let Some(line) = spawn_blocking(|| io::stdin().lines().next()).await?.transpose()? else {
             return Ok(None);
         };
         screen.line_was_entered();

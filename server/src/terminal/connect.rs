@@ -36,10 +36,7 @@ impl Connection {
         let client = Client::new(url, self.token(url)?)?;
         // Not retried, so that a wrong address is reported at once.
         let probe = client.clone().with_retries(0);
-        probe
-            .discover()
-            .await
-            .with_context(|| format!("no UHP server answers at {url}"))?;
+        probe.discover().await.with_context(|| format!("no UHP server answers at {url}"))?;
         Ok(client)
     }
 
@@ -51,17 +48,12 @@ impl Connection {
             // The local server's token goes to no other server unasked.
             (None, None) if url == LOCAL_URL && local.exists() => local,
             (None, None) => {
-                return Err(Usage(
-                    "no token: set UHP_API_KEY, or pass --token-file".into(),
-                ));
+                return Err(Usage("no token: set UHP_API_KEY, or pass --token-file".into()));
             }
         };
         let text = std::fs::read_to_string(file);
         let text = text.map_err(|error| {
-            Usage(format!(
-                "cannot read the token in {}: {error}",
-                file.display()
-            ))
+            Usage(format!("cannot read the token in {}: {error}", file.display()))
         })?;
         Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
     }

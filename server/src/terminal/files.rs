@@ -40,10 +40,7 @@ impl Terminal<'_> {
         let metadata = path.metadata().map_err(unreadable)?;
         ensure!(
             metadata.is_file(),
-            Usage(format!(
-                "cannot attach {}: it is not a file",
-                path.display()
-            ))
+            Usage(format!("cannot attach {}: it is not a file", path.display()))
         );
         std::fs::File::open(path).map_err(unreadable)?;
 
@@ -61,10 +58,8 @@ impl Terminal<'_> {
                 .with_file_name(name.as_ref());
             UploadFileForm::new(upload).with_purpose("user_data")
         };
-        let file = self
-            .screen
-            .during("uploading", self.client.call(|api| api.upload_file(form())))
-            .await;
+        let file =
+            self.screen.during("uploading", self.client.call(|api| api.upload_file(form()))).await;
         let file = file.with_context(|| format!("cannot attach {}", path.display()))?;
         // The kinds of picture that models take. An SVG is better read as text.
         let is_picture =
@@ -80,11 +75,7 @@ impl Terminal<'_> {
             "this server keeps no files"
         );
         let session = self.session_id(&args.id).await?;
-        let mut listed = self
-            .client
-            .call(|api| api.list_session_files(&session))
-            .await?
-            .files;
+        let mut listed = self.client.call(|api| api.list_session_files(&session)).await?.files;
         // A server may list each version of a file. The newest is kept.
         listed.sort_by_key(|file| file.created_at);
         let mut files: BTreeMap<_, _> = listed.iter().map(|file| (&file.filename, file)).collect();
@@ -99,21 +90,15 @@ impl Terminal<'_> {
             .and_then(|()| Dir::open_ambient_dir(&args.out, cap_std::ambient_authority()));
         let folder =
             opened.with_context(|| format!("cannot use the folder {}", args.out.display()))?;
-        if let Some(name) = files
-            .keys()
-            .find(|name| !args.force && folder.symlink_metadata(name).is_ok())
+        if let Some(name) =
+            files.keys().find(|name| !args.force && folder.symlink_metadata(name).is_ok())
         {
-            bail!(
-                "{} exists; pass --force to replace it",
-                args.out.join(name).display()
-            );
+            bail!("{} exists; pass --force to replace it", args.out.join(name).display());
         }
 
         let saves = stream::iter(files.into_values()).map(async |file| {
             let saved = self.save(file, &folder).await;
-            saved
-                .map(|()| file)
-                .with_context(|| format!("cannot save {}", file.filename))
+            saved.map(|()| file).with_context(|| format!("cannot save {}", file.filename))
         });
         let mut saves = saves.buffered(PARALLEL_DOWNLOADS);
         while let Some(file) = self.screen.during("downloading", saves.try_next()).await? {
@@ -127,25 +112,18 @@ impl Terminal<'_> {
     }
 
     async fn save(&self, file: &File, folder: &Dir) -> anyhow::Result<()> {
-        let container = file
-            .container_id
-            .as_deref()
-            .context("the server names no container for it")?;
+        let container =
+            file.container_id.as_deref().context("the server names no container for it")?;
         let path = Path::new(&file.filename);
         folder.create_dir_all(path.parent().unwrap_or(path))?;
-        let mut body = self
-            .client
-            .call(|api| api.download_file(container, &file.id))
-            .await?;
+        let mut body = self.client.call(|api| api.download_file(container, &file.id)).await?;
 
         let partial = Partial {
             folder,
             path: path.with_file_name(format!(".{}.part", uuid::Uuid::new_v4())),
         };
-        let mut out = folder.open_with(
-            &partial.path,
-            OpenOptions::new().write(true).create_new(true),
-        )?;
+        let mut out =
+            folder.open_with(&partial.path, OpenOptions::new().write(true).create_new(true))?;
         while let Some(chunk) = body.try_next().await? {
             out.write_all(&chunk)?;
         }

@@ -21,12 +21,7 @@ impl Terminal<'_> {
     pub(super) async fn harnesses(&self) -> anyhow::Result<Exit> {
         let list = self.client.call(Api::list_harnesses).await?;
         self.table(&list.harnesses, ["ID", "BASE", "MODEL", "NAME"], |it| {
-            [
-                Some(&it.id),
-                Some(&it.base),
-                it.default_model.as_ref(),
-                Some(&it.name),
-            ]
+            [Some(&it.id), Some(&it.base), it.default_model.as_ref(), Some(&it.name)]
         })
     }
 
@@ -42,12 +37,7 @@ impl Terminal<'_> {
             }
         }
         self.table(&sessions, ["ID", "HARNESS", "STATUS", "TITLE"], |it| {
-            [
-                Some(&it.id),
-                it.harness_id.as_ref(),
-                it.status.as_ref(),
-                it.title.as_ref(),
-            ]
+            [Some(&it.id), it.harness_id.as_ref(), it.status.as_ref(), it.title.as_ref()]
         })
     }
 
@@ -68,15 +58,11 @@ impl Terminal<'_> {
                 .map(|item| cells(item).map(|cell| excerpt(cell.map_or("-", |it| it), 100))),
         );
         let widths: [usize; N] = std::array::from_fn(|column| {
-            rows.iter()
-                .fold(0, |width, row| row[column].chars().count().max(width))
+            rows.iter().fold(0, |width, row| row[column].chars().count().max(width))
         });
         for row in &rows {
-            let line: String = row
-                .iter()
-                .zip(widths)
-                .map(|(cell, width)| format!("{cell:width$}  "))
-                .collect();
+            let line: String =
+                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
             self.screen.text(&format!("{}\n", line.trim_end()))?;
         }
         Ok(Exit::Success)

@@ -100,9 +100,7 @@ struct Interrupts {
 
 pub(crate) fn run(command: &Command) -> anyhow::Result<ExitCode> {
     let screen = Screen::new(command.connection().json);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let (interrupts, mut signals) = (Interrupts::default(), signal(SignalKind::interrupt())?);
         let quit = async {
@@ -137,14 +135,8 @@ async fn dispatch(
     screen: &Screen,
     interrupts: &Interrupts,
 ) -> anyhow::Result<Exit> {
-    let client = screen
-        .during("connecting", command.connection().open())
-        .await?;
-    let terminal = Terminal {
-        client,
-        screen,
-        interrupts,
-    };
+    let client = screen.during("connecting", command.connection().open()).await?;
+    let terminal = Terminal { client, screen, interrupts };
     match command {
         Command::Harnesses(_) => terminal.harnesses().await,
         Command::Sessions(on) => terminal.sessions(&on.args).await,

@@ -133,11 +133,7 @@ impl Screen {
         if self.cursor.get() != cursor {
             self.end_line();
         }
-        self.cursor.set(if text.ends_with('\n') {
-            Cursor::Start
-        } else {
-            cursor
-        });
+        self.cursor.set(if text.ends_with('\n') { Cursor::Start } else { cursor });
     }
 }
 
@@ -157,9 +153,7 @@ fn harmless(text: &str) -> String {
 
 /// The start of `text`, as one line of at most `width` characters.
 pub(super) fn excerpt(text: &str, width: usize) -> String {
-    let words = text
-        .split_whitespace()
-        .flat_map(|word| " ".chars().chain(word.chars()));
+    let words = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
     let mut line: Vec<_> = words.skip(1).take(width + 1).collect();
     if line.len() > width {
         line.splice(width - 1.., ['…']);

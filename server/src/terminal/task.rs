@@ -93,10 +93,7 @@ impl Terminal<'_> {
         if args.branch {
             // A server without the capability would go on in the old session.
             let capabilities = &self.client.discover().await?.capabilities;
-            ensure!(
-                capabilities.session_branching,
-                "this server cannot branch a session"
-            );
+            ensure!(capabilities.session_branching, "this server cannot branch a session");
             request["branch"] = true.into();
         }
         self.prompt(&args.prompt, request).await
@@ -109,8 +106,7 @@ impl Terminal<'_> {
         let answer = match &args.answer {
             Some(answer) => answer.clone(),
             None => {
-                self.screen
-                    .note(PLAIN, question.prompt.as_deref().unwrap_or_default());
+                self.screen.note(PLAIN, question.prompt.as_deref().unwrap_or_default());
                 ask::answer(self.screen, question)
                     .await?
                     .ok_or(Usage("no answer was given".into()))?
@@ -143,10 +139,8 @@ impl Terminal<'_> {
         let id = self.task_id(&task.id).await?;
         let mut response = self.client.call(|api| api.cancel_response(&id)).await?;
         if response.status == ResponseStatus::InProgress {
-            response = self
-                .screen
-                .during("stopping", self.client.follow(&id).await?.finish())
-                .await?;
+            response =
+                self.screen.during("stopping", self.client.follow(&id).await?.finish()).await?;
         }
         self.result(&response, response.status.as_str())
     }
@@ -190,16 +184,12 @@ impl Terminal<'_> {
             self.interrupts.task_is_ours.set(true);
             let events = self
                 .screen
-                .during(
-                    "starting",
-                    self.client.stream(serde_json::from_value(request)?),
-                )
+                .during("starting", self.client.stream(serde_json::from_value(request)?))
                 .await?;
             let id = events.id().to_owned();
             let cancel = async {
                 self.interrupts.cancel.notified().await;
-                self.screen
-                    .note(YELLOW, "Cancelling. Ctrl-C again leaves without waiting.");
+                self.screen.note(YELLOW, "Cancelling. Ctrl-C again leaves without waiting.");
                 self.client.call(|api| api.cancel_response(&id)).await?;
                 pending().await
             };
@@ -238,51 +228,31 @@ impl Terminal<'_> {
 
     /// Says how a task ended, and what can be done about it.
     fn report(&self, response: &Response) -> Exit {
-        let Response {
-            id,
-            status,
-            metadata,
-            model,
-            ..
-        } = response;
+        let Response { id, status, metadata, model, .. } = response;
         if metadata.model_fallback == Some(true) {
-            self.screen.note(
-                YELLOW,
-                &format!("warning: the server used the model {model} instead"),
-            );
+            self.screen
+                .note(YELLOW, &format!("warning: the server used the model {model} instead"));
         }
-        if let Some(ignored) = metadata
-            .ignored_fields
-            .as_ref()
-            .filter(|fields| !fields.is_empty())
+        if let Some(ignored) = metadata.ignored_fields.as_ref().filter(|fields| !fields.is_empty())
         {
-            self.screen.note(
-                YELLOW,
-                &format!("warning: the server ignored {}", ignored.join(", ")),
-            );
+            self.screen
+                .note(YELLOW, &format!("warning: the server ignored {}", ignored.join(", ")));
         }
         let (exit, style, text) = match (status, &response.error) {
             (ResponseStatus::Completed, _) => (Exit::Success, DIM, format!("{id} completed")),
             (ResponseStatus::Cancelled, _) => {
                 (Exit::Cancelled, YELLOW, format!("{id} was cancelled"))
             }
-            _ if ask::question(response).is_some() => (
-                Exit::Question,
-                YELLOW,
-                format!("{id} waits for: specloom-server answer {id}"),
-            ),
+            _ if ask::question(response).is_some() => {
+                (Exit::Question, YELLOW, format!("{id} waits for: specloom-server answer {id}"))
+            }
             (ResponseStatus::Incomplete, _) => {
-                let reason = response
-                    .incomplete_details
-                    .as_ref()
-                    .map_or("no reason given", |it| &it.reason);
+                let reason =
+                    response.incomplete_details.as_ref().map_or("no reason given", |it| &it.reason);
                 (Exit::Limit, YELLOW, format!("{id} stopped short: {reason}"))
             }
             (_, Some(error)) => {
-                let reason = error
-                    .detail
-                    .as_ref()
-                    .and_then(|detail| detail.get("reason"));
+                let reason = error.detail.as_ref().and_then(|detail| detail.get("reason"));
                 let mut text = format!("{id} failed: {} ({})", error.message, error.code);
                 if reason.is_some_and(|reason| reason == "interrupted") {
                     text += &format!("\nTo carry on: specloom-server resume {id}");

@@ -29,12 +29,7 @@ struct Shown {
 
 impl<'a> Transcript<'a> {
     pub(super) fn new(screen: &'a Screen) -> Self {
-        Self {
-            screen,
-            indexes: HashMap::new(),
-            shown: HashMap::new(),
-            begun: 0,
-        }
+        Self { screen, indexes: HashMap::new(), shown: HashMap::new(), begun: 0 }
     }
 
     pub(super) fn show(&mut self, event: &EventKind) -> io::Result<()> {
@@ -69,26 +64,15 @@ impl<'a> Transcript<'a> {
     }
 
     fn entry(&mut self, at: &ItemRef) -> &mut Shown {
-        let by_id = at
-            .item_id
-            .as_ref()
-            .and_then(|id| self.indexes.get(id))
-            .copied();
+        let by_id = at.item_id.as_ref().and_then(|id| self.indexes.get(id)).copied();
         self.shown
-            .entry(
-                by_id
-                    .or(at.output_index)
-                    .unwrap_or(self.begun.saturating_sub(1)),
-            )
+            .entry(by_id.or(at.output_index).unwrap_or(self.begun.saturating_sub(1)))
             .or_default()
     }
 
     fn complete(&mut self, index: Option<usize>, item: &OutputItem) -> io::Result<()> {
         let screen = self.screen;
-        let shown = self.entry(&ItemRef {
-            item_id: item.id.clone(),
-            output_index: index,
-        });
+        let shown = self.entry(&ItemRef { item_id: item.id.clone(), output_index: index });
         if std::mem::replace(&mut shown.whole, true) {
             return Ok(());
         }
@@ -98,9 +82,7 @@ impl<'a> Transcript<'a> {
         match item.r#type.as_str() {
             "message" => {
                 let parts = || item.content.iter().flatten();
-                screen.text(&rest(
-                    parts().filter_map(|part| part.text.as_deref()).collect(),
-                ))?;
+                screen.text(&rest(parts().filter_map(|part| part.text.as_deref()).collect()))?;
                 let cited = parts().flat_map(|part| part.annotations.iter().flatten());
                 cited
                     .for_each(|file| screen.note(DIM, &format!("file: {}", brief(&file.filename))));
@@ -109,17 +91,12 @@ impl<'a> Transcript<'a> {
                 let parts = item.summary.iter().flatten();
                 screen.aside(
                     DIM,
-                    &rest(
-                        parts
-                            .filter_map(|part| part.get("text")?.as_str())
-                            .collect(),
-                    ),
+                    &rest(parts.filter_map(|part| part.get("text")?.as_str()).collect()),
                 );
             }
-            "function_call" => screen.note(
-                CYAN,
-                &format!("> {} {}", brief(&item.name), brief(&item.arguments)),
-            ),
+            "function_call" => {
+                screen.note(CYAN, &format!("> {} {}", brief(&item.name), brief(&item.arguments)))
+            }
             "function_call_output" => screen.note(DIM, &format!("< {}", brief(&item.output))),
             _ => {}
         }

@@ -48,16 +48,11 @@ pub fn is_same_json(one: &Value, other: &Value) -> bool {
                         .map(|float| float as i128)
                 })
             };
-            exact(one)
-                .zip(exact(other))
-                .map_or(one == other, |(one, other)| one == other)
+            exact(one).zip(exact(other)).map_or(one == other, |(one, other)| one == other)
         }
         (Value::Array(one), Value::Array(other)) => {
             one.len() == other.len()
-                && one
-                    .iter()
-                    .zip(other)
-                    .all(|(one, other)| is_same_json(one, other))
+                && one.iter().zip(other).all(|(one, other)| is_same_json(one, other))
         }
         (Value::Object(one), Value::Object(other)) => {
             one.len() == other.len()

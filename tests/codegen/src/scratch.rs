@@ -57,10 +57,7 @@ pub(crate) fn folder(name: &str) -> anyhow::Result<PathBuf> {
 /// Makes the crate in `folder` a workspace of its own, on the versions that ours has locked.
 pub(crate) fn detach(folder: &Path) -> anyhow::Result<()> {
     let manifest = folder.join("Cargo.toml");
-    fs::write(
-        &manifest,
-        fs::read_to_string(&manifest)? + "\n[workspace]\n",
-    )?;
+    fs::write(&manifest, fs::read_to_string(&manifest)? + "\n[workspace]\n")?;
     fs::copy(workspace().join("Cargo.lock"), folder.join("Cargo.lock"))?;
     Ok(())
 }
@@ -68,15 +65,9 @@ pub(crate) fn detach(folder: &Path) -> anyhow::Result<()> {
 /// Cargo in `folder`, with nothing kept between builds of one crate.
 pub(crate) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(folder).args(arguments).args(["--quiet", "--message-format", "short"]);
     cargo
-        .current_dir(folder)
-        .args(arguments)
-        .args(["--quiet", "--message-format", "short"]);
-    cargo
-        .env(
-            "CARGO_TARGET_DIR",
-            workspace().join("target/scratch/target"),
-        )
+        .env("CARGO_TARGET_DIR", workspace().join("target/scratch/target"))
         .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_PROFILE_DEV_DEBUG", "false");
     cargo

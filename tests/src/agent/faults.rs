@@ -27,13 +27,8 @@ pub(super) async fn misbehave(turn: &mut Turn<'_>, how: &str) -> anyhow::Result<
             peer.send(json!({"id": "nobody asked", "result": {}}));
             peer.update(session, json!({"sessionUpdate": "mood", "mood": "fine"}));
             peer.chunk("another session", "agent_message_chunk", "stray");
-            let response = peer
-                .request("fs/write_text_file", json!({"sessionId": session}))
-                .await;
-            anyhow::ensure!(
-                response["error"]["code"] == -32601,
-                "not refused: {response}"
-            );
+            let response = peer.request("fs/write_text_file", json!({"sessionId": session})).await;
+            anyhow::ensure!(response["error"]["code"] == -32601, "not refused: {response}");
         }
         "talk after the end" => {
             peer.respond(turn.request_id, Ok(json!({"stopReason": "end_turn"})));

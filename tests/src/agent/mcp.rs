@@ -11,9 +11,7 @@ use tokio::process::Command;
 pub(super) async fn tools(servers: &[Value]) -> Vec<(&Value, String)> {
     let mut tools = Vec::new();
     for server in servers {
-        let listed = request(server, "tools/list", json!({}))
-            .await
-            .unwrap_or_default();
+        let listed = request(server, "tools/list", json!({})).await.unwrap_or_default();
         tools.extend(list(&listed["tools"]).map(|tool| (server, text(&tool["name"]).to_owned())));
     }
     tools
@@ -21,15 +19,9 @@ pub(super) async fn tools(servers: &[Value]) -> Vec<(&Value, String)> {
 
 /// The text of a tool's answer, as an error if the tool failed.
 pub(super) async fn call(server: &Value, tool: &str, arguments: &Value) -> anyhow::Result<String> {
-    let result = request(
-        server,
-        "tools/call",
-        json!({"name": tool, "arguments": arguments}),
-    )
-    .await?;
-    let answer: String = list(&result["content"])
-        .map(|part| text(&part["text"]))
-        .collect();
+    let result =
+        request(server, "tools/call", json!({"name": tool, "arguments": arguments})).await?;
+    let answer: String = list(&result["content"]).map(|part| text(&part["text"])).collect();
     anyhow::ensure!(result["isError"] != true, "{answer}");
     Ok(answer)
 }
@@ -59,9 +51,7 @@ async fn over_http(url: &str, messages: &[Value]) -> anyhow::Result<Value> {
     let client = reqwest::Client::builder().tls_certs_only([]).build()?;
     let (mut session, mut body) = (None, String::new());
     for message in messages {
-        let mut request = client
-            .post(url)
-            .header("accept", "application/json, text/event-stream");
+        let mut request = client.post(url).header("accept", "application/json, text/event-stream");
         if let Some(session) = &session {
             request = request.header("mcp-session-id", session);
         }
@@ -69,9 +59,7 @@ async fn over_http(url: &str, messages: &[Value]) -> anyhow::Result<Value> {
         session = session.or_else(|| response.headers().get("mcp-session-id").cloned());
         body = response.text().await?;
     }
-    let mut data = body
-        .lines()
-        .map(|line| line.strip_prefix("data:").unwrap_or(line));
+    let mut data = body.lines().map(|line| line.strip_prefix("data:").unwrap_or(line));
     data.find_map(response_in).context("no response")
 }
 
@@ -97,9 +85,7 @@ async fn over_stdio(server: &Value, messages: &[Value]) -> anyhow::Result<Value>
 }
 
 fn response_in(line: &str) -> Option<Value> {
-    serde_json::from_str(line)
-        .ok()
-        .filter(|it: &Value| it.get("id").is_some())
+    serde_json::from_str(line).ok().filter(|it: &Value| it.get("id").is_some())
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {

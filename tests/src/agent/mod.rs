@@ -54,18 +54,11 @@ struct Agent {
 /// Serves ACP on standard input and output until the input closes.
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let (peer, cancels) = Default::default();
-    let agent = Arc::new(Agent {
-        args,
-        peer,
-        cancels,
-    });
+    let agent = Arc::new(Agent { args, peer, cancels });
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
     while let Some(line) = lines.next_line().await? {
         let message: Value = serde_json::from_str(&line)?;
-        let session = message["params"]["sessionId"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
+        let session = message["params"]["sessionId"].as_str().unwrap_or_default().to_owned();
         match message["method"].as_str() {
             None => agent.peer.answered(message),
             Some("session/cancel") => {
@@ -140,10 +133,7 @@ impl Session {
     }
 
     fn save(&self) -> anyhow::Result<()> {
-        Ok(std::fs::write(
-            Self::file(&self.id)?,
-            serde_json::to_vec(self)?,
-        )?)
+        Ok(std::fs::write(Self::file(&self.id)?, serde_json::to_vec(self)?)?)
     }
 
     fn file(id: &str) -> anyhow::Result<PathBuf> {

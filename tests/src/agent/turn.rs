@@ -34,9 +34,7 @@ pub(super) async fn run(
     let first_block = session.heard.len();
     for block in params["prompt"].as_array().context("no prompt")? {
         let picture = || format!("[a picture of type {}]", block["mimeType"]);
-        session
-            .heard
-            .push(block["text"].as_str().map_or_else(picture, String::from));
+        session.heard.push(block["text"].as_str().map_or_else(picture, String::from));
     }
     let prompt = session.heard.last().cloned().unwrap_or_default();
     let steps = match session.on_answer.take() {
@@ -53,9 +51,7 @@ pub(super) async fn run(
 
     let deaf = steps.contains(&Step::Misbehave("ignore cancel".into()));
     let mut turn = Turn {
-        closing: steps
-            .is_empty()
-            .then(|| format!("I do not understand: {prompt}")),
+        closing: steps.is_empty().then(|| format!("I do not understand: {prompt}")),
         peer: &agent.peer,
         stop_reason: "end_turn",
         request_id,
@@ -83,8 +79,7 @@ pub(super) async fn run(
 
 impl Turn<'_> {
     pub(super) fn say(&self, text: &str) {
-        self.peer
-            .chunk(&self.session.id, "agent_message_chunk", text);
+        self.peer.chunk(&self.session.id, "agent_message_chunk", text);
     }
 
     async fn take(&mut self, step: Step) -> anyhow::Result<()> {
@@ -94,8 +89,7 @@ impl Turn<'_> {
                 None
             }
             Step::Think(text) => {
-                self.peer
-                    .chunk(&self.session.id, "agent_thought_chunk", &text);
+                self.peer.chunk(&self.session.id, "agent_thought_chunk", &text);
                 None
             }
             Step::Count(from, to) => {
@@ -112,34 +106,21 @@ impl Turn<'_> {
             Step::Write { name, text } => {
                 let id = self.begin("write", "edit", &json!({"path": name, "content": text}));
                 let written = std::fs::write(self.session.cwd.join(&name), text);
-                Some(
-                    self.end(
-                        &id,
-                        written
-                            .map(|()| format!("Wrote {name}."))
-                            .map_err(Into::into),
-                    ),
-                )
+                Some(self.end(&id, written.map(|()| format!("Wrote {name}.")).map_err(Into::into)))
             }
             Step::Run(line) => {
                 let id = self.begin("shell", "execute", &json!({"command": line}));
                 Some(self.end(&id, self.shell(&line).await))
             }
-            Step::Call {
-                tool,
-                arguments,
-                until,
-            } => Some(self.call(&tool, &arguments, until).await),
+            Step::Call { tool, arguments, until } => {
+                Some(self.call(&tool, &arguments, until).await)
+            }
             Step::OnAnswer { .. } => return Ok(()),
             Step::Remember(_) => Some("I will.".into()),
             Step::Recall => Some(remembered(&self.session.heard.join("\n"))),
             Step::ReadAttachments => Some(self.attachments()?),
             Step::RepeatInstructions => {
-                let given = self
-                    .session
-                    .heard
-                    .iter()
-                    .rfind(|it| it.contains("<instructions>"));
+                let given = self.session.heard.iter().rfind(|it| it.contains("<instructions>"));
                 Some(given.cloned().unwrap_or_else(|| "I have none.".into()))
             }
             Step::ListTools => {
@@ -175,11 +156,7 @@ impl Turn<'_> {
 
     /// Reports a call's result, and gives its text.
     fn end(&self, id: &str, result: anyhow::Result<String>) -> String {
-        let status = if result.is_ok() {
-            "completed"
-        } else {
-            "failed"
-        };
+        let status = if result.is_ok() { "completed" } else { "failed" };
         let text = result.unwrap_or_else(|error| error.to_string());
         let update = json!({
             "sessionUpdate": "tool_call_update", "toolCallId": id, "status": status,
@@ -192,10 +169,7 @@ impl Turn<'_> {
     /// Like one real agent, this leaves a command running when its turn is cancelled.
     async fn shell(&self, line: &str) -> anyhow::Result<String> {
         let mut shell = tokio::process::Command::new("/bin/sh");
-        shell
-            .args(["-c", line])
-            .current_dir(&self.session.cwd)
-            .stdin(Stdio::null());
+        shell.args(["-c", line]).current_dir(&self.session.cwd).stdin(Stdio::null());
         let output = shell.output().await?;
         Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
     }
@@ -221,18 +195,10 @@ impl Turn<'_> {
         let blocks = &self.session.heard[self.first_block..];
         let lists = blocks.iter().filter(|it| it.contains("were attached"));
         let mut text = String::new();
-        for name in lists
-            .flat_map(|it| it.lines())
-            .filter_map(|it| it.strip_prefix("- "))
-        {
+        for name in lists.flat_map(|it| it.lines()).filter_map(|it| it.strip_prefix("- ")) {
             text += &String::from_utf8_lossy(&std::fs::read(self.session.cwd.join(name))?);
         }
-        text.extend(
-            blocks
-                .iter()
-                .filter(|it| it.starts_with("[a picture"))
-                .map(String::as_str),
-        );
+        text.extend(blocks.iter().filter(|it| it.starts_with("[a picture")).map(String::as_str));
         Ok(text)
     }
 
@@ -241,15 +207,9 @@ impl Turn<'_> {
         let options = ["allow_always", "allow_once", "reject_once"]
             .map(|kind| json!({"optionId": format!("as {kind}"), "name": kind, "kind": kind}));
         let params = json!({"sessionId": self.session.id, "toolCall": {"toolCallId": id}, "options": options});
-        let response = self
-            .peer
-            .request("session/request_permission", params)
-            .await;
+        let response = self.peer.request("session/request_permission", params).await;
         let chosen = response["result"]["outcome"]["optionId"].as_str();
-        self.end(
-            &id,
-            Ok(format!("Answered {}", chosen.unwrap_or("with a cancel"))),
-        )
+        self.end(&id, Ok(format!("Answered {}", chosen.unwrap_or("with a cancel"))))
     }
 
     async fn ask_choice(&self, options: [String; 2]) -> String {
@@ -259,12 +219,7 @@ impl Turn<'_> {
             "requestedSchema": {"type": "object", "properties": {"pick": field}, "required": ["pick"]},
         });
         let response = self.peer.request("elicitation/create", params).await;
-        format!(
-            "You chose {}",
-            response["result"]["content"]["pick"]
-                .as_str()
-                .unwrap_or("nothing")
-        )
+        format!("You chose {}", response["result"]["content"]["pick"].as_str().unwrap_or("nothing"))
     }
 }
 
@@ -273,14 +228,10 @@ async fn ask_model(prompt: &str) -> anyhow::Result<Option<String>> {
     let url = format!("{}/v1/chat/completions", std::env::var("MODEL_URL")?);
     let body = json!({"model": "m1", "messages": [{"role": "user", "content": prompt}]});
     let client = reqwest::Client::builder().tls_certs_only([]).build()?;
-    let request = client
-        .post(url)
-        .bearer_auth(std::env::var("MODEL_KEY")?)
-        .json(&body);
+    let request = client.post(url).bearer_auth(std::env::var("MODEL_KEY")?).json(&body);
     let stream = request.send().await?.text().await?;
-    let chunks = stream
-        .lines()
-        .filter_map(|it| serde_json::from_str(it.strip_prefix("data: ")?).ok());
+    let chunks =
+        stream.lines().filter_map(|it| serde_json::from_str(it.strip_prefix("data: ")?).ok());
     let deltas = chunks
         .filter_map(|it: Value| Some(it["choices"][0]["delta"]["content"].as_str()?.to_owned()));
     Ok(deltas.reduce(|text, delta| text + &delta))

@@ -40,19 +40,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         // Not sqlx's pool, whose check of each returned connection would lower the floor.
         let mut connections = Vec::new();
         for _ in 0..CONNECTIONS {
-            connections.push(Mutex::new(
-                SqliteConnectOptions::new()
-                    .filename(&file)
-                    .connect()
-                    .await?,
-            ));
+            connections
+                .push(Mutex::new(SqliteConnectOptions::new().filename(&file).connect().await?));
         }
         let connections: &[_] = connections.leak();
         let read = async move |extract::Path(id): extract::Path<String>| {
             static TURN: AtomicUsize = AtomicUsize::new(0);
-            let mut connection = connections[TURN.fetch_add(1, Relaxed) % CONNECTIONS]
-                .lock()
-                .await;
+            let mut connection = connections[TURN.fetch_add(1, Relaxed) % CONNECTIONS].lock().await;
             let query = sqlx::query_scalar::<_, String>("SELECT ending FROM tasks WHERE id = $1");
             query
                 .bind(id)
@@ -64,11 +58,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     if let Some(file) = args.events {
         let events: &str = std::fs::read_to_string(file)?.leak();
-        let events: &[Bytes] = events
-            .split_inclusive("\n\n")
-            .map(Bytes::from)
-            .collect::<Vec<_>>()
-            .leak();
+        let events: &[Bytes] =
+            events.split_inclusive("\n\n").map(Bytes::from).collect::<Vec<_>>().leak();
         let send = async move |_: Bytes| {
             let body = Body::from_stream(
                 stream::iter(events).map(|event| Ok::<_, Infallible>(event.clone())),
@@ -86,11 +77,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 /// Starts a floor as a process, and gives its URL.
 pub(crate) async fn start(flag: &str, file: &Path) -> anyhow::Result<(Child, String)> {
     let mut command = Command::new(program());
-    command
-        .args(["server-floor", flag])
-        .arg(file)
-        .kill_on_drop(true);
-    listening(&mut command)
-        .await
-        .context("the floor did not start")
+    command.args(["server-floor", flag]).arg(file).kill_on_drop(true);
+    listening(&mut command).await.context("the floor did not start")
 }

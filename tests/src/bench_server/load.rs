@@ -25,13 +25,7 @@ impl Load {
         token: &'static str,
         body: Option<&Value>,
     ) -> Self {
-        Self {
-            method,
-            url,
-            token,
-            body: body.map(Value::to_string),
-            headers: Vec::new(),
-        }
+        Self { method, url, token, body: body.map(Value::to_string), headers: Vec::new() }
     }
 
     pub fn get(base: &str, path: &str) -> Self {
@@ -40,12 +34,7 @@ impl Load {
 
     /// Posts `task`.
     pub fn post(base: &str, task: &Value) -> Self {
-        Self::new(
-            "POST",
-            format!("{base}/v1/responses"),
-            super::TOKEN,
-            Some(task),
-        )
+        Self::new("POST", format!("{base}/v1/responses"), super::TOKEN, Some(task))
     }
 
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
@@ -57,33 +46,16 @@ impl Load {
     async fn rate(&self) -> anyhow::Result<f64> {
         let mut script = tempfile::NamedTempFile::new()?;
         if let Some(body) = &self.body {
-            writeln!(
-                script,
-                "wrk.method, wrk.body = '{}', [==[{body}]==]",
-                self.method
-            )?;
+            writeln!(script, "wrk.method, wrk.body = '{}', [==[{body}]==]", self.method)?;
         }
         let mut wrk = Command::new("wrk");
         wrk.args(self.headers.iter().flat_map(|header| ["-H", header]));
-        wrk.args([
-            "-t1",
-            "-d2s",
-            "-c32",
-            "-H",
-            "Content-Type: application/json",
-        ]);
+        wrk.args(["-t1", "-d2s", "-c32", "-H", "Content-Type: application/json"]);
         wrk.args(["-H", &format!("Authorization: Bearer {}", self.token), "-s"]);
-        let output = wrk
-            .arg(script.path())
-            .arg(&self.url)
-            .output()
-            .await
-            .context("cannot run wrk")?;
+        let output =
+            wrk.arg(script.path()).arg(&self.url).output().await.context("cannot run wrk")?;
         let report = String::from_utf8(output.stdout)?;
-        ensure!(
-            !report.contains("Non-2xx") && !report.contains("Socket errors"),
-            "{report}"
-        );
+        ensure!(!report.contains("Non-2xx") && !report.contains("Socket errors"), "{report}");
         number_after(&report, "Requests/sec:")
     }
 }
@@ -118,10 +90,6 @@ fn status_mib(pid: impl Display, label: &str) -> anyhow::Result<f64> {
 }
 
 fn number_after(text: &str, label: &str) -> anyhow::Result<f64> {
-    let number = text
-        .split_once(label)
-        .and_then(|(_, rest)| rest.split_whitespace().next());
-    Ok(number
-        .with_context(|| format!("no {label} in:\n{text}"))?
-        .parse()?)
+    let number = text.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next());
+    Ok(number.with_context(|| format!("no {label} in:\n{text}"))?.parse()?)
 }

@@ -63,10 +63,7 @@ pub(crate) fn heading() {
 }
 
 pub(crate) fn report(measure: &str, ours: f64, (name, theirs): (&str, f64), target: &str) {
-    println!(
-        "| {measure} | {ours:.0} | {name}: {theirs:.0} | {:.2} | {target} |",
-        ours / theirs
-    );
+    println!("| {measure} | {ours:.0} | {name}: {theirs:.0} | {:.2} | {target} |", ours / theirs);
 }
 
 pub(crate) fn database(server: &TestServer) -> PathBuf {
@@ -77,10 +74,7 @@ async fn tasks(python: &Path) -> anyhow::Result<()> {
     let mut server = TestServer::spawn(ECHO).await;
     let folder = tempfile::TempDir::new()?;
     let mut command = Command::new(python);
-    command.arg(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/peers/superqode_server.py"
-    ));
+    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peers/superqode_server.py"));
     command
         .arg(TOKEN)
         .arg(folder.path())
@@ -92,9 +86,8 @@ async fn tasks(python: &Path) -> anyhow::Result<()> {
         ("LITELLM_TELEMETRY", "False"),
         ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
     ]);
-    let (peer, url) = listening(&mut command)
-        .await
-        .context("SuperQode did not start: see --python")?;
+    let (peer, url) =
+        listening(&mut command).await.context("SuperQode did not start: see --python")?;
 
     let (urls, task) = ([server.url(), &url], json!({"input": "Say ok."}));
     for url in urls {
@@ -102,18 +95,10 @@ async fn tasks(python: &Path) -> anyhow::Result<()> {
             .request(reqwest::Method::POST, "/v1/responses")
             .json(&task);
         let response: serde_json::Value = reply.send().await?.json().await?;
-        ensure!(
-            response["output"][0]["content"][0]["text"] == "ok",
-            "{url} answered {response}"
-        );
+        ensure!(response["output"][0]["content"][0]["text"] == "ok", "{url} answered {response}");
     }
     let [ours, theirs] = compare(urls.map(|url| Load::post(url, &task))).await?;
-    report(
-        "Blocking tasks/s",
-        ours,
-        ("SuperQode", theirs),
-        "at least 5, aiming for 10",
-    );
+    report("Blocking tasks/s", ours, ("SuperQode", theirs), "at least 5, aiming for 10");
     let theirs = resident_mib(peer.id().context("SuperQode has exited")?)?;
     report(
         "MiB resident after that load",
@@ -127,10 +112,7 @@ async fn tasks(python: &Path) -> anyhow::Result<()> {
 async fn reads() -> anyhow::Result<()> {
     let server = TestServer::spawn(ECHO).await;
     let response = server.alice().run(json!({"input": "Say ok."})).await;
-    let path = format!(
-        "/v1/responses/{}",
-        response["id"].as_str().context("no id")?
-    );
+    let path = format!("/v1/responses/{}", response["id"].as_str().context("no id")?);
     let (_floor, url) = floor::start("--database", &database(&server)).await?;
     let [ours, bare] = compare([server.url(), &url].map(|url| Load::get(url, &path))).await?;
     report("Reads/s", ours, ("bare read", bare), "at least 0.8");

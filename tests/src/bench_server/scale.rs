@@ -28,27 +28,16 @@ pub(super) async fn run() -> anyhow::Result<()> {
             ];
             for (request, times) in requests.into_iter().zip(&mut times) {
                 let started = Instant::now();
-                request
-                    .send()
-                    .await?
-                    .error_for_status()?
-                    .json::<Value>()
-                    .await?;
+                request.send().await?.error_for_status()?.json::<Value>().await?;
                 times[side].push(started.elapsed().as_secs_f64() * 1e6);
             }
         }
     }
-    for (what, [mut many, mut few]) in ["list sessions", "continue a session"]
-        .into_iter()
-        .zip(times)
+    for (what, [mut many, mut few]) in
+        ["list sessions", "continue a session"].into_iter().zip(times)
     {
         let measure = format!("µs to {what}, 1,000,000 tasks stored");
-        report(
-            &measure,
-            median(&mut many),
-            ("1,000 stored", median(&mut few)),
-            "about 1",
-        );
+        report(&measure, median(&mut many), ("1,000 stored", median(&mut few)), "about 1");
     }
     Ok(())
 }
@@ -58,9 +47,8 @@ async fn holding(count: u32) -> anyhow::Result<TestServer> {
     let mut server = TestServer::spawn(ECHO).await;
     server.alice().run(json!({"input": "Say ok."})).await;
     server.kill().await;
-    let options = SqliteConnectOptions::new()
-        .filename(database(&server))
-        .pragma("cache_size", "-500000");
+    let options =
+        SqliteConnectOptions::new().filename(database(&server)).pragma("cache_size", "-500000");
     let mut store = options.connect().await?;
     for table in ["sessions", "tasks"] {
         let names =
@@ -75,10 +63,7 @@ async fn holding(count: u32) -> anyhow::Result<TestServer> {
              one AS MATERIALIZED (SELECT * FROM {table}) INSERT INTO {table} SELECT {} FROM numbers, one",
             copied.collect::<Vec<_>>().join(", ")
         );
-        sqlx::query(AssertSqlSafe(copy))
-            .bind(count)
-            .execute(&mut store)
-            .await?;
+        sqlx::query(AssertSqlSafe(copy)).bind(count).execute(&mut store).await?;
     }
     store.close().await?;
     server.restart().await;

@@ -22,39 +22,21 @@ pub(super) async fn events() -> anyhow::Result<()> {
     let (_floor, url) = floor::start("--events", &file).await?;
     let rates = compare([server.url(), &url].map(|url| Load::post(url, &task))).await?;
     let [ours, bare] = rates.map(|rate| rate * sample.events().len() as f64);
-    report(
-        "Streamed events/s",
-        ours,
-        ("bare stream", bare),
-        "at least 0.5",
-    );
+    report("Streamed events/s", ours, ("bare stream", bare), "at least 0.5");
     Ok(())
 }
 
 /// Each stream follows a running task of its own.
 pub(super) async fn open() -> anyhow::Result<()> {
     let files = getrlimit(Resource::Nofile);
-    setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: files.maximum,
-            ..files
-        },
-    )?;
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
     let limits = format!("[limits]\nrunning_tasks = {STREAMS}\ntasks_per_principal = {STREAMS}\n");
     let mut server = TestServer::spawn(&format!("{limits}{ECHO}delay_ms = 600000")).await;
     let address = server.url().trim_start_matches("http://").to_owned();
-    let opening = stream::iter(0..STREAMS)
-        .map(|_| begin(&address))
-        .buffer_unordered(256);
+    let opening = stream::iter(0..STREAMS).map(|_| begin(&address)).buffer_unordered(256);
     let _open: Vec<_> = opening.try_collect().await?;
     let megabytes = resident_mib(server.pid())? * 1.048_576;
-    report(
-        "MB resident with 10,000 open streams",
-        megabytes,
-        ("budget", 500.0),
-        "at most 1",
-    );
+    report("MB resident with 10,000 open streams", megabytes, ("budget", 500.0), "at most 1");
     Ok(())
 }
 

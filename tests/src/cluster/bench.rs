@@ -17,12 +17,7 @@ const STREAMS: usize = 900;
 pub async fn run() -> anyhow::Result<()> {
     let services = Services::start(Disk::Synced).await?;
     let store = services.new_store().await?;
-    let tables = [
-        ECHO,
-        &scripted("deltas", 100, 10),
-        &scripted("slow", 1, 600_000),
-    ]
-    .concat();
+    let tables = [ECHO, &scripted("deltas", 100, 10), &scripted("slow", 1, 600_000)].concat();
     let [node] = Node::start(&store, &tables).await?;
     let [sqlite] = Node::start(&Store::default(), ECHO).await?;
     let task = on("echo", "Say ok.");
@@ -44,10 +39,7 @@ pub async fn run() -> anyhow::Result<()> {
     let before = idle_queries(&watcher).await?;
     let remote = watcher.caller();
     let open = stream::iter(0..STREAMS).map(async |_| {
-        let url = format!(
-            "{}?stream=true",
-            path(&background(&caller, on("slow", "Go.")).await)
-        );
+        let url = format!("{}?stream=true", path(&background(&caller, on("slow", "Go.")).await));
         remote.open(remote.request(Method::GET, &url)).await
     });
     let _open: Vec<_> = open.buffer_unordered(16).collect().await;
@@ -75,12 +67,7 @@ async fn per_task<T>(
     let result = load.await;
     let after = totals().await?;
     let each = |index: usize| (after[index] - before[index]) as f64 / (after[0] - before[0]) as f64;
-    println!(
-        "| {name} | {:.2} | {:.0} | {:.0} |",
-        each(1),
-        each(2),
-        each(3)
-    );
+    println!("| {name} | {:.2} | {:.0} | {:.0} |", each(1), each(2), each(3));
     Ok(result)
 }
 

@@ -46,15 +46,8 @@ pub(super) struct Client {
 
 impl Client {
     pub fn new(nodes: Vec<Address>, callback: String) -> anyhow::Result<Self> {
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .read_timeout(SILENCE)
-            .build()?;
-        Ok(Self {
-            http,
-            nodes,
-            callback,
-        })
+        let http = reqwest::Client::builder().no_proxy().read_timeout(SILENCE).build()?;
+        Ok(Self { http, nodes, callback })
     }
 
     /// Runs the task numbered `key` to its end.
@@ -74,11 +67,7 @@ impl Client {
         let response = match manner {
             Manner::Blocking => self.json(Method::POST, "/v1/responses", post(body)).await?,
             Manner::Streamed | Manner::Dropped(_) => {
-                let most = if let Manner::Dropped(most) = manner {
-                    most
-                } else {
-                    usize::MAX
-                };
+                let most = if let Manner::Dropped(most) = manner { most } else { usize::MAX };
                 let post = post(with(body, "stream", true));
                 while events.is_empty() {
                     let reply = self.send(Method::POST, "/v1/responses", &post).await?;
@@ -94,9 +83,8 @@ impl Client {
                 let post = post(with(body, "background", true));
                 let mut now = self.json(Method::POST, "/v1/responses", post).await?;
                 if manner == Manner::Cancelled {
-                    now = self
-                        .json(Method::POST, &format!("{}/cancel", path(&now)), |it| it)
-                        .await?;
+                    now =
+                        self.json(Method::POST, &format!("{}/cancel", path(&now)), |it| it).await?;
                 }
                 let began = Instant::now();
                 while now["status"] == "in_progress" {
@@ -112,21 +100,14 @@ impl Client {
                 now
             }
         };
-        Ok(Told {
-            manner,
-            response,
-            events,
-        })
+        Ok(Told { manner, response, events })
     }
 
     /// Checks that the task still is, and streams, as the client was told.
     pub async fn confirm(&self, told: &Told) -> anyhow::Result<()> {
         let response = &told.response;
         let now = self.json(Method::GET, &path(response), |it| it).await?;
-        ensure!(
-            now == *response,
-            "a final response changed from {response} to {now}"
-        );
+        ensure!(now == *response, "a final response changed from {response} to {now}");
         let fitting = match response["status"].as_str() {
             Some("completed") => text(response) == "ok".repeat(DELTAS),
             Some("cancelled") => told.manner == Manner::Cancelled,
@@ -134,11 +115,8 @@ impl Client {
         };
         ensure!(fitting, "no fault explains this end: {response}");
         if !told.events.is_empty() {
-            let deltas: String = told
-                .events
-                .iter()
-                .filter_map(|event| event["delta"].as_str())
-                .collect();
+            let deltas: String =
+                told.events.iter().filter_map(|event| event["delta"].as_str()).collect();
             ensure!(
                 deltas == text(response),
                 "the deltas {deltas:?} are not the text of {response}"
@@ -163,12 +141,7 @@ impl Client {
             if let Some(seen) = events.len().checked_sub(1) {
                 url += &format!("&starting_after={seen}");
             }
-            read(
-                self.send(Method::GET, &url, |it| it).await?,
-                events,
-                usize::MAX,
-            )
-            .await?;
+            read(self.send(Method::GET, &url, |it| it).await?, events, usize::MAX).await?;
         }
     }
 
@@ -179,12 +152,7 @@ impl Client {
         finish: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> anyhow::Result<Value> {
         loop {
-            if let Ok(body) = self
-                .send(method.clone(), path, &finish)
-                .await?
-                .bytes()
-                .await
-            {
+            if let Ok(body) = self.send(method.clone(), path, &finish).await?.bytes().await {
                 return Ok(serde_json::from_slice(&body)?);
             }
         }
@@ -202,18 +170,11 @@ impl Client {
             let node = self.nodes.choose(&mut rand::rng()).context("no nodes")?;
             let url = node.lock().unwrap().clone();
             if let Some(url) = url {
-                let request = self
-                    .http
-                    .request(method.clone(), url + path)
-                    .bearer_auth(TOKEN);
+                let request = self.http.request(method.clone(), url + path).bearer_auth(TOKEN);
                 match finish(request).send().await {
                     Ok(reply) if reply.status() == 200 => return Ok(reply),
                     Ok(reply) if reply.status() != 503 => {
-                        bail!(
-                            "{method} {path} gave {}: {}",
-                            reply.status(),
-                            reply.text().await?
-                        );
+                        bail!("{method} {path} gave {}: {}", reply.status(), reply.text().await?);
                     }
                     _ => {}
                 }
@@ -233,10 +194,7 @@ async fn read(reply: Response, events: &mut Vec<Value>, most: usize) -> anyhow::
         let Some(data) = event.data else { continue };
         let event: Value = serde_json::from_str(&data)?;
         let due = events.len();
-        ensure!(
-            event["sequence_number"] == due,
-            "event {due} was due, and this came: {event}"
-        );
+        ensure!(event["sequence_number"] == due, "event {due} was due, and this came: {event}");
         events.push(event);
     }
     Ok(())

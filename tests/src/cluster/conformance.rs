@@ -28,19 +28,9 @@ pub(super) async fn run(services: &Services, xtask: &Path) -> anyhow::Result<()>
     let connections = Arc::new(AtomicUsize::new(0));
     let addresses = nodes.iter().map(|node| node.url().replace("http://", ""));
     tokio::spawn(proxy(listener, addresses.collect(), connections.clone()));
-    let status = chore()
-        .args(["--url", &url, "--token", TOKEN])
-        .status()
-        .await?;
-    println!(
-        "{} connections went to two nodes in turn",
-        connections.load(Relaxed)
-    );
-    ensure!(
-        status.success(),
-        "the suite failed:\n{}",
-        nodes.map(|node| node.log()).concat()
-    );
+    let status = chore().args(["--url", &url, "--token", TOKEN]).status().await?;
+    println!("{} connections went to two nodes in turn", connections.load(Relaxed));
+    ensure!(status.success(), "the suite failed:\n{}", nodes.map(|node| node.log()).concat());
     Ok(())
 }
 

@@ -47,10 +47,7 @@ struct Tasks {
 pub(super) async fn run(services: &Services, args: &Args) -> anyhow::Result<()> {
     let mut random = StdRng::seed_from_u64(args.seed);
     let mut store = services.new_store().await?;
-    store.variables.push((
-        "RUST_LOG",
-        "info,specloom_runtime::engine::run=debug".into(),
-    ));
+    store.variables.push(("RUST_LOG", "info,specloom_runtime::engine::run=debug".into()));
     let tables = format!(
         "[limits]\nlease_seconds = {}\nrunning_tasks = 24\n[callbacks]\nallow = ['127.0.0.1']\n{}",
         LEASE.as_secs(),
@@ -58,10 +55,7 @@ pub(super) async fn run(services: &Services, args: &Args) -> anyhow::Result<()> 
     );
     let mut nodes = Node::start::<3>(&store, &tables).await?;
     let (endpoint, called) = receiver().await?;
-    let client = Client::new(
-        nodes.iter().map(|node| node.address.clone()).collect(),
-        endpoint,
-    )?;
+    let client = Client::new(nodes.iter().map(|node| node.address.clone()).collect(), endpoint)?;
     let tasks = Tasks {
         manners: (0..args.tasks)
             .map(|_| (manner(&mut random), random.random_ratio(1, 4)))
@@ -76,46 +70,28 @@ pub(super) async fn run(services: &Services, args: &Args) -> anyhow::Result<()> 
     let (told, dealt) = outcome.inspect_err(|_| explain(services, &nodes))?;
     let told: Vec<_> = told.into_iter().flatten().collect();
     let confirmations = stream::iter(&told).map(|told| client.confirm(told));
-    confirmations
-        .buffer_unordered(16)
-        .try_collect::<()>()
-        .await?;
+    confirmations.buffer_unordered(16).try_collect::<()>().await?;
     ran_once(&store, &nodes, &told).await?;
     let callbacks = called_back(&called, &told).await?;
 
     let mut ends = BTreeMap::<_, usize>::new();
     for told in &told {
-        *ends
-            .entry(told.response["status"].as_str().unwrap_or_default())
-            .or_default() += 1;
+        *ends.entry(told.response["status"].as_str().unwrap_or_default()).or_default() += 1;
     }
     let events: usize = told.iter().map(|told| told.events.len()).sum();
     println!("seed {}: {dealt:?}", args.seed);
-    println!(
-        "{} tasks {ends:?}, {events} streamed events, {callbacks} callbacks",
-        told.len()
-    );
+    println!("{} tasks {ends:?}, {events} streamed events, {callbacks} callbacks", told.len());
     println!("none lost, none run twice, no gap or repeat in a stream, no final status changed");
     Ok(())
 }
 
 /// Prints the last complaints of each process.
 fn explain(services: &Services, nodes: &[Node]) {
-    for log in nodes
-        .iter()
-        .map(Node::log)
-        .chain([services.log("postgres")])
-    {
-        let is_notable = |line: &&str| {
-            ["WARN", "ERROR", "FATAL"]
-                .iter()
-                .any(|it| line.contains(it))
-        };
+    for log in nodes.iter().map(Node::log).chain([services.log("postgres")]) {
+        let is_notable =
+            |line: &&str| ["WARN", "ERROR", "FATAL"].iter().any(|it| line.contains(it));
         let notable: Vec<_> = log.lines().filter(is_notable).collect();
-        eprintln!(
-            "{}\n",
-            notable[notable.len().saturating_sub(15)..].join("\n")
-        );
+        eprintln!("{}\n", notable[notable.len().saturating_sub(15)..].join("\n"));
     }
 }
 
@@ -191,32 +167,19 @@ async fn deal(
 async fn ran_once(store: &Store, nodes: &[Node], told: &[Told]) -> anyhow::Result<()> {
     let logs: String = nodes.iter().map(Node::log).collect();
     let mut ran = HashSet::new();
-    for (_, task) in logs
-        .lines()
-        .filter_map(|line| line.split_once("a turn began task="))
-    {
+    for (_, task) in logs.lines().filter_map(|line| line.split_once("a turn began task=")) {
         ensure!(ran.insert(format!("resp_{task}")), "task {task} ran twice");
     }
     let mut ids = HashSet::new();
     for Told { response, .. } in told {
         let id = response["id"].as_str().context("no id")?;
         ensure!(ids.insert(id), "two requests got {id}");
-        ensure!(
-            ran.contains(id) || response["status"] != "completed",
-            "{id} never ran"
-        );
+        ensure!(ran.contains(id) || response["status"] != "completed", "{id} never ran");
     }
     let stored = store.number("SELECT count(*) FROM tasks").await?;
-    ensure!(
-        stored == told.len() as i64,
-        "{} requests made {stored} tasks",
-        told.len()
-    );
+    ensure!(stored == told.len() as i64, "{} requests made {stored} tasks", told.len());
     let counted = "SELECT sum(total) FROM counters WHERE name <> 'fence'";
-    ensure!(
-        store.number(counted).await? == stored,
-        "the totals have drifted"
-    );
+    ensure!(store.number(counted).await? == stored, "the totals have drifted");
     Ok(())
 }
 
@@ -227,9 +190,7 @@ async fn receiver() -> anyhow::Result<(String, Called)> {
     let called = Called::default();
     let seen = called.clone();
     let receive = async move |Json(body): Json<Value>| {
-        seen.lock()
-            .unwrap()
-            .extend(body["task"]["id"].as_str().map(str::to_owned));
+        seen.lock().unwrap().extend(body["task"]["id"].as_str().map(str::to_owned));
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let endpoint = format!("http://{}/", listener.local_addr()?);
@@ -240,9 +201,7 @@ async fn receiver() -> anyhow::Result<(String, Called)> {
 
 async fn called_back(called: &Called, told: &[Told]) -> anyhow::Result<usize> {
     let owed = told.iter().filter(|told| told.manner == Manner::Polled);
-    let owed: Vec<_> = owed
-        .filter_map(|told| told.response["id"].as_str())
-        .collect();
+    let owed: Vec<_> = owed.filter_map(|told| told.response["id"].as_str()).collect();
     for id in &owed {
         let arrival = async {
             while !called.lock().unwrap().contains(*id) {

@@ -73,21 +73,10 @@ async fn store_tests(services: &Services) -> anyhow::Result<()> {
     let chapters = ["manage::", "environments::", "memories::", "synapse::"];
     for (binary, filters) in [("runtime", &["engine::"][..]), ("e2e", &chapters)] {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args([
-            "test",
-            "-q",
-            "--workspace",
-            "--all-features",
-            "--test",
-            binary,
-            "--",
-        ]);
+        cargo.args(["test", "-q", "--workspace", "--all-features", "--test", binary, "--"]);
         cargo.args(filters).current_dir(env!("CARGO_MANIFEST_DIR"));
         cargo.env(crate::harness::DATABASE_VARIABLE, services.url("postgres"));
-        ensure!(
-            cargo.status().await?.success(),
-            "tests failed on PostgreSQL"
-        );
+        ensure!(cargo.status().await?.success(), "tests failed on PostgreSQL");
     }
     Ok(())
 }

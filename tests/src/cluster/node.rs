@@ -38,10 +38,7 @@ impl Node {
 
     pub fn configure(&self, store: &Store, tables: &str) -> std::io::Result<()> {
         let token = format!("[[tokens]]\nprincipal = 'alice'\ntoken = '{TOKEN}'");
-        let config = format!(
-            "listen = '127.0.0.1:0'\n{}{tables}\n{token}\n",
-            store.config
-        );
+        let config = format!("listen = '127.0.0.1:0'\n{}{tables}\n{token}\n", store.config);
         std::fs::write(self.folder.path().join("config.toml"), config)
     }
 
@@ -58,19 +55,14 @@ impl Node {
     /// A subcommand of the server, with this node's config.
     pub fn command(&self, name: &str) -> Command {
         let mut command = server_command();
-        command
-            .args([name, "--config", "config.toml"])
-            .current_dir(self.folder.path());
+        command.args([name, "--config", "config.toml"]).current_dir(self.folder.path());
         command.envs(self.variables.iter().cloned());
         command
     }
 
     pub async fn launch(&mut self) -> anyhow::Result<()> {
         let path = self.folder.path().join("log");
-        let log = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(path)?;
+        let log = std::fs::File::options().create(true).append(true).open(path)?;
         let ready = listening(self.command("serve").stderr(log)).await;
         let (child, url) =
             ready.with_context(|| format!("a node did not start:\n{}", self.log()))?;
@@ -98,23 +90,15 @@ impl Node {
     pub async fn stop(&mut self, how: Signal) -> anyhow::Result<()> {
         *self.address.lock().unwrap() = None;
         self.signal(how);
-        self.child
-            .take()
-            .context("the node does not run")?
-            .wait()
-            .await?;
+        self.child.take().context("the node does not run")?.wait().await?;
         Ok(())
     }
 
     /// The value of a metric without labels.
     pub async fn metric(&self, name: &str) -> anyhow::Result<f64> {
         let text = self.caller().get("/metrics").await.text();
-        let value = text
-            .lines()
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
-        Ok(value
-            .with_context(|| format!("no metric {name}"))?
-            .parse()?)
+        let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        Ok(value.with_context(|| format!("no metric {name}"))?.parse()?)
     }
 }
 

@@ -17,27 +17,17 @@ pub(super) async fn check(services: &Services) -> anyhow::Result<()> {
 }
 
 fn assert_interrupted(response: &Value) {
-    assert_eq!(
-        response["error"]["detail"]["reason"], "interrupted",
-        "{response}"
-    );
+    assert_eq!(response["error"]["detail"]["reason"], "interrupted", "{response}");
 }
 
 fn assert_retryable(reply: &Reply) {
     assert_eq!(reply.status, 503, "{}", reply.text());
-    assert!(
-        reply.headers.contains_key("retry-after"),
-        "{}",
-        reply.text()
-    );
+    assert!(reply.headers.contains_key("retry-after"), "{}", reply.text());
 }
 
 async fn death(store: &Store) -> anyhow::Result<()> {
     let [mut dying, other] = Node::start(store, &scripted("long", 10_000, 100)).await?;
-    let (started, caller) = (
-        background(&dying.caller(), on("long", "Go.")).await,
-        other.caller(),
-    );
+    let (started, caller) = (background(&dying.caller(), on("long", "Go.")).await, other.caller());
     let request = caller.request(Method::GET, &format!("{}?stream=true", path(&started)));
     let mut stream = caller.open(request).await;
     stream.until("response.output_text.delta").await;
@@ -46,10 +36,7 @@ async fn death(store: &Store) -> anyhow::Result<()> {
     let failed = &stream.until("response.failed").await["response"];
     assert_interrupted(failed);
     assert!(text(failed).starts_with("ok") && died.elapsed() < Duration::from_secs(30));
-    passed(&format!(
-        "by default a dead node's turn ends after {:.0?}",
-        died.elapsed()
-    ));
+    passed(&format!("by default a dead node's turn ends after {:.0?}", died.elapsed()));
     Ok(())
 }
 
@@ -57,10 +44,7 @@ async fn freeze(store: &Store, folder: &Path) -> anyhow::Result<()> {
     let tables = format!("[limits]\nlease_seconds = 3\n{}", agent());
     let [frozen, other] = Node::start(store, &tables).await?;
     let file = folder.join("agent.pid");
-    let work = on(
-        "agent",
-        &format!("Run: echo $$ > {}; exec sleep 600", file.display()),
-    );
+    let work = on("agent", &format!("Run: echo $$ > {}; exec sleep 600", file.display()));
     let started = background(&frozen.caller(), work).await;
     let pid = eventually(async || std::fs::read_to_string(&file).ok()?.trim().parse().ok()).await;
     let is_alive = |pid: u32| {
@@ -76,10 +60,7 @@ async fn freeze(store: &Store, folder: &Path) -> anyhow::Result<()> {
     eventually(async || (!is_alive(pid)).then_some(())).await;
     let caller = frozen.caller();
     eventually(async || (caller.get("/health").await.status == 200).then_some(())).await;
-    assert_eq!(
-        text(&caller.run(after(&cut, "Reply with exactly: back")).await),
-        "back"
-    );
+    assert_eq!(text(&caller.run(after(&cut, "Reply with exactly: back")).await), "back");
     assert_eq!(caller.get(&path(&started)).await.ok(), cut);
     passed("a frozen node's turn is taken over; it stops its agent, changes nothing and rejoins");
     Ok(())
@@ -90,17 +71,14 @@ async fn away(services: &Services) -> anyhow::Result<()> {
     let nodes = Node::start::<2>(&store, &[ECHO, &scripted("long", 2, 1500)].concat()).await?;
     let [a, b] = nodes.each_ref().map(Node::caller);
     let started = background(&a, on("long", "Go.")).await;
-    let mut stream = b
-        .open(b.request(Method::GET, &format!("{}?stream=true", path(&started))))
-        .await;
+    let mut stream =
+        b.open(b.request(Method::GET, &format!("{}?stream=true", path(&started)))).await;
     stream.until("response.output_text.delta").await;
 
     services.stop_postgres(Signal::QUIT).await?;
     assert_retryable(&a.get(&path(&started)).await);
     assert_retryable(&b.get("/health").await);
-    let keyed = b
-        .request(Method::POST, "/v1/responses")
-        .header("Idempotency-Key", "k");
+    let keyed = b.request(Method::POST, "/v1/responses").header("Idempotency-Key", "k");
     assert_retryable(&b.send(keyed.json(&on("echo", "Go."))).await);
     // With its listener down, the second node misses the hints of the turn's end.
     nodes[1].signal(Signal::STOP);

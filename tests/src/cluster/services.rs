@@ -72,17 +72,8 @@ impl Services {
             std::os::unix::fs::chown(services.folder(), Some(NOBODY), Some(NOBODY))?;
         }
         let mut init = services.postgres_command("initdb")?;
-        init.args([
-            "--auth=trust",
-            "--username=specloom",
-            "--encoding=UTF8",
-            "--no-sync",
-        ]);
-        ensure!(
-            init.status().await?.success(),
-            "initdb failed:\n{}",
-            services.log("postgres")
-        );
+        init.args(["--auth=trust", "--username=specloom", "--encoding=UTF8", "--no-sync"]);
+        ensure!(init.status().await?.success(), "initdb failed:\n{}", services.log("postgres"));
         services.start_postgres().await?;
         Ok(services)
     }
@@ -111,9 +102,7 @@ impl Services {
         ];
         Ok(Store {
             config: format!("database_url = '{url}'\nblob_url = 's3://specloom/{name}'\n"),
-            variables: variables
-                .map(|(name, value)| (name, value.to_owned()))
-                .into(),
+            variables: variables.map(|(name, value)| (name, value.to_owned())).into(),
             url,
         })
     }
@@ -146,49 +135,27 @@ impl Services {
         let data = self.folder().join("seaweed");
         std::fs::create_dir_all(&data)?;
         let mut command = self.command(&self.weed, "seaweed")?;
-        command.args([
-            "server",
-            "-s3",
-            "-ip=127.0.0.1",
-            "-dir=.",
-            "-master.peers=none",
-        ]);
+        command.args(["server", "-s3", "-ip=127.0.0.1", "-dir=.", "-master.peers=none"]);
         command.args(["-master.telemetry=false", "-master.volumeSizeLimitMB=256"]);
-        command.args([
-            "-volume.max=32",
-            "-volume.minFreeSpace=0",
-            "-s3.port.iceberg=0",
-        ]);
+        command.args(["-volume.max=32", "-volume.minFreeSpace=0", "-s3.port.iceberg=0"]);
         command.args(["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]);
-        for (name, ports) in ["s3", "master", "volume", "filer"]
-            .iter()
-            .zip(self.ports[1..].chunks(2))
+        for (name, ports) in
+            ["s3", "master", "volume", "filer"].iter().zip(self.ports[1..].chunks(2))
         {
             command.arg(format!("-{name}.port={}", ports[0]));
             command.arg(format!("-{name}.port.grpc={}", ports[1]));
         }
-        command.envs([
-            ("AWS_ACCESS_KEY_ID", S3_KEY),
-            ("AWS_SECRET_ACCESS_KEY", S3_KEY),
-        ]);
+        command.envs([("AWS_ACCESS_KEY_ID", S3_KEY), ("AWS_SECRET_ACCESS_KEY", S3_KEY)]);
         let child = running.insert(command.current_dir(data).kill_on_drop(true).spawn()?);
 
         // A bucket is a folder of the filer, so storing a file in it both makes it and tries it.
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .timeout(PATIENCE)
-            .build()?;
+        let client = reqwest::Client::builder().no_proxy().timeout(PATIENCE).build()?;
         let probe = format!("http://127.0.0.1:{}/buckets/specloom/ready", self.ports[7]);
         let gateway = format!("http://127.0.0.1:{}/healthz", self.ports[1]);
         let ready = async || {
             let succeeds = |reply: reqwest::Response| reply.status().is_success();
             client.get(&gateway).send().await.is_ok_and(succeeds)
-                && client
-                    .put(&probe)
-                    .body("yes")
-                    .send()
-                    .await
-                    .is_ok_and(succeeds)
+                && client.put(&probe).body("yes").send().await.is_ok_and(succeeds)
         };
         self.await_start("seaweed", child, ready).await
     }
@@ -202,9 +169,7 @@ impl Services {
 
     fn postgres_command(&self, name: &str) -> anyhow::Result<Command> {
         let mut command = self.command(&self.postgres_programs.join(name), "postgres")?;
-        command
-            .env("PGDATA", self.folder().join("postgres"))
-            .env("LC_ALL", "C");
+        command.env("PGDATA", self.folder().join("postgres")).env("LC_ALL", "C");
         if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -213,10 +178,7 @@ impl Services {
 
     fn command(&self, program: &Path, log: &str) -> anyhow::Result<Command> {
         let path = self.folder().join(log).with_extension("log");
-        let log = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(path)?;
+        let log = std::fs::File::options().create(true).append(true).open(path)?;
         let mut command = Command::new(program);
         command.current_dir(self.folder()).stdin(Stdio::null());
         command.stdout(log.try_clone()?).stderr(log);

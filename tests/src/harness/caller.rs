@@ -22,15 +22,8 @@ impl Caller {
     /// A caller of the server at `url`.
     pub fn new(url: &str, token: Option<&str>) -> Self {
         // With no roots to load, a client costs microseconds.
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(PATIENCE);
-        Self {
-            token: token.map(Into::into),
-            url: url.into(),
-            client: client.build().unwrap(),
-        }
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
+        Self { token: token.map(Into::into), url: url.into(), client: client.build().unwrap() }
     }
 
     /// A request with the credential, to be finished and given to [`send`](Self::send).
@@ -50,12 +43,7 @@ impl Caller {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let bytes = response.bytes().await.unwrap();
         let json = serde_json::from_slice(&bytes).unwrap_or_default();
-        let reply = Reply {
-            status,
-            headers,
-            bytes,
-            json,
-        };
+        let reply = Reply { status, headers, bytes, json };
         spec::check_reply(&method, &path, &reply);
         reply
     }
@@ -82,8 +70,7 @@ impl Caller {
 
     /// `POST` of JSON.
     pub async fn post(&self, path: &str, body: Value) -> Reply {
-        self.send(self.request(Method::POST, path).json(&body))
-            .await
+        self.send(self.request(Method::POST, path).json(&body)).await
     }
 
     /// `PUT` of JSON.
@@ -93,8 +80,7 @@ impl Caller {
 
     /// `PATCH` of JSON.
     pub async fn patch(&self, path: &str, body: Value) -> Reply {
-        self.send(self.request(Method::PATCH, path).json(&body))
-            .await
+        self.send(self.request(Method::PATCH, path).json(&body)).await
     }
 
     /// Runs a UHP task that must be accepted, and gives its response.
@@ -105,14 +91,9 @@ impl Caller {
     /// Uploads a file the way openai's client does, `purpose` first.
     pub async fn upload(&self, name: &str, bytes: impl Into<Vec<u8>>) -> Reply {
         let file = reqwest::multipart::Part::bytes(bytes.into()).file_name(name.to_owned());
-        let form = reqwest::multipart::Form::new()
-            .percent_encode_noop()
-            .text("purpose", "user_data");
-        self.send(
-            self.request(Method::POST, "/v1/files")
-                .multipart(form.part("file", file)),
-        )
-        .await
+        let form =
+            reqwest::multipart::Form::new().percent_encode_noop().text("purpose", "user_data");
+        self.send(self.request(Method::POST, "/v1/files").multipart(form.part("file", file))).await
     }
 }
 
@@ -141,12 +122,7 @@ impl Reply {
     #[track_caller]
     pub fn refused(&self, status: u16, code: &str) -> &Value {
         let error = &self.json["error"];
-        assert_eq!(
-            (self.status, error["code"].as_str()),
-            (status, Some(code)),
-            "{}",
-            self.text()
-        );
+        assert_eq!((self.status, error["code"].as_str()), (status, Some(code)), "{}", self.text());
         error
     }
 
@@ -171,31 +147,18 @@ pub struct EventReader {
 impl EventReader {
     /// Reads `response`, which must be an event stream.
     pub fn new(response: reqwest::Response) -> Self {
-        assert_eq!(
-            response.headers()[CONTENT_TYPE],
-            "text/event-stream",
-            "{}",
-            response.status()
-        );
-        Self {
-            response,
-            text: Vec::new(),
-            ready: VecDeque::new(),
-        }
+        assert_eq!(response.headers()[CONTENT_TYPE], "text/event-stream", "{}", response.status());
+        Self { response, text: Vec::new(), ready: VecDeque::new() }
     }
 
     /// The next event, or nothing once the stream has ended or broken.
     pub async fn next(&mut self) -> Option<Value> {
         while self.ready.is_empty() {
             self.text.extend(self.response.chunk().await.ok()??);
-            let whole = self
-                .text
-                .windows(2)
-                .rposition(|pair| pair == b"\n\n")
-                .map_or(0, |at| at + 2);
+            let whole =
+                self.text.windows(2).rposition(|pair| pair == b"\n\n").map_or(0, |at| at + 2);
             let text = String::from_utf8(self.text.drain(..whole).collect()).unwrap();
-            self.ready
-                .extend(events_in(&text).inspect(spec::check_event));
+            self.ready.extend(events_in(&text).inspect(spec::check_event));
         }
         self.ready.pop_front()
     }
@@ -203,10 +166,7 @@ impl EventReader {
     /// Reads on to the first event of this type.
     pub async fn until(&mut self, kind: &str) -> Value {
         loop {
-            let event = self
-                .next()
-                .await
-                .unwrap_or_else(|| panic!("no {kind} came"));
+            let event = self.next().await.unwrap_or_else(|| panic!("no {kind} came"));
             if event["type"] == kind {
                 return event;
             }

@@ -59,11 +59,7 @@ impl TestServer {
         database::assign(folder.path()).await;
         let file = write_config(folder.path(), config);
         let server = Server::start(Config::load(&file).unwrap()).await.unwrap();
-        Self {
-            url: server.url(),
-            running: Running::Here(Box::new(server)),
-            folder,
-        }
+        Self { url: server.url(), running: Running::Here(Box::new(server)), folder }
     }
 
     /// Starts the server's command line as a process, with `config` as for [`start`](Self::start).
@@ -72,11 +68,7 @@ impl TestServer {
         database::assign(folder.path()).await;
         write_config(folder.path(), config);
         let (child, url) = launch(folder.path()).await;
-        Self {
-            running: Running::Process(child),
-            url,
-            folder,
-        }
+        Self { running: Running::Process(child), url, folder }
     }
 
     /// The base URL, with no trailing slash.
@@ -106,8 +98,7 @@ impl TestServer {
     ) where
         T: Future<Output = Result<Outcome, Failure>> + Send + 'static,
     {
-        self.engine()
-            .put_harness(Harness::new(id, Arc::new(closure::Closure(turn))));
+        self.engine().put_harness(Harness::new(id, Arc::new(closure::Closure(turn))));
     }
 
     /// The first principal.
@@ -143,10 +134,7 @@ impl TestServer {
 
     /// Waits for a spawned server to exit.
     pub async fn exited(&mut self) -> std::process::ExitStatus {
-        tokio::time::timeout(PATIENCE, self.child().wait())
-            .await
-            .unwrap()
-            .unwrap()
+        tokio::time::timeout(PATIENCE, self.child().wait()).await.unwrap().unwrap()
     }
 
     /// Ends a spawned server as `kill -9` does.
@@ -189,10 +177,7 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
         if let Some(answer) = probe().await {
             return answer;
         }
-        assert!(
-            tokio::time::Instant::now() < deadline,
-            "the condition never held"
-        );
+        assert!(tokio::time::Instant::now() < deadline, "the condition never held");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
@@ -201,21 +186,14 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
 pub fn program() -> PathBuf {
     let this = std::env::current_exe().unwrap();
     let folder = this.parent().unwrap();
-    let folder = if folder.ends_with("deps") {
-        folder.parent().unwrap()
-    } else {
-        folder
-    };
+    let folder = if folder.ends_with("deps") { folder.parent().unwrap() } else { folder };
     folder.join("specloom-tests")
 }
 
 /// The command line of `specloom-server`, awaiting its arguments.
 pub fn server_command() -> Command {
     let mut command = Command::new(program());
-    command
-        .arg("server")
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
+    command.arg("server").stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
@@ -223,34 +201,17 @@ pub fn server_command() -> Command {
 pub async fn listening(command: &mut Command) -> Option<(Child, String)> {
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    let line = tokio::time::timeout(PATIENCE, lines.next_line())
-        .await
-        .unwrap()
-        .unwrap()?;
+    let line = tokio::time::timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap()?;
     Some((child, line.strip_prefix("listening on ")?.to_owned()))
 }
 
 async fn launch(folder: &Path) -> (Child, String) {
     let path = folder.join("log");
-    let log = std::fs::File::options()
-        .create(true)
-        .append(true)
-        .open(&path)
-        .unwrap();
+    let log = std::fs::File::options().create(true).append(true).open(&path).unwrap();
     let mut command = server_command();
-    command
-        .args(["serve", "--config"])
-        .arg(folder.join("config.toml"))
-        .stderr(log);
+    command.args(["serve", "--config"]).arg(folder.join("config.toml")).stderr(log);
     // Tests see all that could ever be logged. Benchmarks run as operators do.
-    command.env(
-        "RUST_LOG",
-        if cfg!(debug_assertions) {
-            "debug"
-        } else {
-            "info"
-        },
-    );
+    command.env("RUST_LOG", if cfg!(debug_assertions) { "debug" } else { "info" });
     let ready = listening(&mut command).await;
     ready.unwrap_or_else(|| panic!("no server:\n{}", std::fs::read_to_string(path).unwrap()))
 }

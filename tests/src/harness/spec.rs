@@ -38,13 +38,7 @@ pub fn operations() -> &'static [Operation] {
                 if let Some(id) = definition["operationId"].as_str() {
                     let method = method.to_uppercase().parse().unwrap();
                     let public = definition["security"] == json!([]);
-                    all.push(Operation {
-                        id,
-                        method,
-                        path,
-                        public,
-                        definition,
-                    });
+                    all.push(Operation { id, method, path, public, definition });
                 }
             }
         }
@@ -59,21 +53,14 @@ impl Operation {
         let path = path.split('?').next()?;
         let fits = |operation: &&Self| {
             let count = operation.path.split('/').count();
-            let segments = if operation.path.ends_with("{path}") {
-                count
-            } else {
-                usize::MAX
-            };
+            let segments = if operation.path.ends_with("{path}") { count } else { usize::MAX };
             let given: Vec<_> = path.splitn(segments, '/').collect();
             let mut pairs = operation.path.split('/').zip(&given);
             operation.method == method
                 && given.len() == count
                 && pairs.all(|(wanted, given)| wanted.starts_with('{') || wanted == *given)
         };
-        operations()
-            .iter()
-            .filter(fits)
-            .min_by_key(|found| found.path.matches('{').count())
+        operations().iter().filter(fits).min_by_key(|found| found.path.matches('{').count())
     }
 }
 
@@ -82,10 +69,7 @@ pub(super) fn check_reply(method: &Method, path: &str, reply: &Reply) {
         return;
     };
     let what = format!("{id} {}", reply.status);
-    assert!(
-        reply.headers.contains_key("uhp-version"),
-        "{what} names no version"
-    );
+    assert!(reply.headers.contains_key("uhp-version"), "{what} names no version");
 
     let responses = &definition["responses"];
     let failure = (reply.status >= 400).then(|| &responses["default"]);
@@ -94,22 +78,12 @@ pub(super) fn check_reply(method: &Method, path: &str, reply: &Reply) {
     if let Some(target) = response["$ref"].as_str() {
         response = DOCUMENT.pointer(&target[1..]).unwrap();
     }
-    let Some(content) = response
-        .get("content")
-        .filter(|content| content.get("*/*").is_none())
+    let Some(content) = response.get("content").filter(|content| content.get("*/*").is_none())
     else {
         return;
     };
-    let media_type = reply.headers[CONTENT_TYPE]
-        .to_str()
-        .unwrap()
-        .split(';')
-        .next()
-        .unwrap();
-    assert!(
-        content.get(media_type).is_some(),
-        "{what} may not be {media_type}"
-    );
+    let media_type = reply.headers[CONTENT_TYPE].to_str().unwrap().split(';').next().unwrap();
+    assert!(content.get(media_type).is_some(), "{what} may not be {media_type}");
     match media_type {
         "application/json" => check(&what, &content[media_type]["schema"], &reply.json),
         "text/event-stream" => reply.events().iter().for_each(check_event),
@@ -118,11 +92,7 @@ pub(super) fn check_reply(method: &Method, path: &str, reply: &Reply) {
 }
 
 pub(super) fn check_event(event: &Value) {
-    check(
-        "an event",
-        &json!({"$ref": "#/components/schemas/Event"}),
-        event,
-    );
+    check("an event", &json!({"$ref": "#/components/schemas/Event"}), event);
 }
 
 fn check(what: &str, schema: &Value, instance: &Value) {
@@ -133,16 +103,9 @@ fn check(what: &str, schema: &Value, instance: &Value) {
         let options = jsonschema::draft202012::options().should_validate_formats(true);
         Arc::new(options.build(&root).unwrap())
     };
-    let validator = COMPILED
-        .lock()
-        .unwrap()
-        .entry(schema.to_string())
-        .or_insert_with(compile)
-        .clone();
+    let validator =
+        COMPILED.lock().unwrap().entry(schema.to_string()).or_insert_with(compile).clone();
     if let Err(error) = validator.validate(instance) {
-        panic!(
-            "{what} breaks the spec at {}: {error}\n{instance:#}",
-            error.instance_path()
-        );
+        panic!("{what} breaks the spec at {}: {error}\n{instance:#}", error.instance_path());
     }
 }

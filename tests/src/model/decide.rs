@@ -38,21 +38,14 @@ pub(super) fn decide(request: &Value) -> Action {
     let tools = tools(&request["tools"]);
     let scripted = request["input"][0]["type"] == "additional_tools";
     let act = |step| {
-        if scripted {
-            script(step)
-        } else {
-            call(step, &tools)
-        }
+        if scripted { script(step) } else { call(step, &tools) }
     };
     let mut results = conversation.results.iter();
     let (mut thought, mut text) = (None, format!("I heard: {}", conversation.prompt));
     let is_title = conversation.everything.contains("Generate a title")
         || request["text"]["format"].is_object()
         || request["output_config"]["format"].is_object();
-    for step in steps(&conversation.prompt)
-        .into_iter()
-        .filter(|_| !is_title)
-    {
+    for step in steps(&conversation.prompt).into_iter().filter(|_| !is_title) {
         text = match step {
             Step::Misbehave(_) => return Action::Refuse,
             Step::Count(from, to) => {
@@ -83,15 +76,10 @@ pub(super) fn decide(request: &Value) -> Action {
 }
 
 fn call(step: Step, tools: &[(&str, &Value)]) -> Option<Answer> {
-    let find = |names: &[&str]| {
-        tools
-            .iter()
-            .find(|(name, _)| names.contains(&&*name.to_lowercase()))
-    };
+    let find =
+        |names: &[&str]| tools.iter().find(|(name, _)| names.contains(&&*name.to_lowercase()));
     let key = |schema: &Value, keys: &[&'static str]| {
-        keys.iter()
-            .copied()
-            .find(|key| schema["properties"].get(key).is_some())
+        keys.iter().copied().find(|key| schema["properties"].get(key).is_some())
     };
     let (tool, arguments) = match step {
         Step::Write { name, text } => match find(&["write"]) {
@@ -109,46 +97,30 @@ fn call(step: Step, tools: &[(&str, &Value)]) -> Option<Answer> {
             }
             (tool, arguments)
         }
-        Step::Call {
-            tool, arguments, ..
-        } => (
-            &tools.iter().find(|(name, _)| name.ends_with(&tool))?.0,
-            arguments,
-        ),
+        Step::Call { tool, arguments, .. } => {
+            (&tools.iter().find(|(name, _)| name.ends_with(&tool))?.0, arguments)
+        }
         Step::AskChoice(one, other) => {
             let options = [one, other].map(|it| json!({"label": it, "description": it}));
             let question = json!({
                 "question": "Which one?", "header": "Choice", "options": options, "multiSelect": false,
             });
-            (
-                &find(&["question", "askuserquestion"])?.0,
-                json!({"questions": [question]}),
-            )
+            (&find(&["question", "askuserquestion"])?.0, json!({"questions": [question]}))
         }
         _ => return None,
     };
-    Some(Answer::Call {
-        tool: (*tool).to_owned(),
-        arguments,
-    })
+    Some(Answer::Call { tool: (*tool).to_owned(), arguments })
 }
 
 fn script(step: Step) -> Option<Answer> {
     let (tool, arguments) = match step {
         Step::Write { name, text } => return script(by_shell(&name, &text)),
         Step::Run(line) => ("exec_command".into(), json!({"cmd": line})),
-        Step::Call {
-            tool, arguments, ..
-        } => (tool, arguments),
+        Step::Call { tool, arguments, .. } => (tool, arguments),
         _ => return None,
     };
-    let name = format!(
-        "ALL_TOOLS.find(it => it.name.endsWith({})).name",
-        json!(tool)
-    );
-    Some(Answer::Script(format!(
-        "text(await tools[{name}]({arguments}))"
-    )))
+    let name = format!("ALL_TOOLS.find(it => it.name.endsWith({})).name", json!(tool));
+    Some(Answer::Script(format!("text(await tools[{name}]({arguments}))")))
 }
 
 fn by_shell(name: &str, text: &str) -> Step {
@@ -161,19 +133,15 @@ fn tools(list: &Value) -> Vec<(&str, &Value)> {
     tools
         .map(|tool| tool.get("function").unwrap_or(tool))
         .filter_map(|tool| {
-            let schema = tool
-                .get("parameters")
-                .or_else(|| tool.get("input_schema"))?;
+            let schema = tool.get("parameters").or_else(|| tool.get("input_schema"))?;
             Some((tool["name"].as_str()?, schema))
         })
         .collect()
 }
 
 fn read(request: &Value) -> Conversation {
-    let mut conversation = Conversation {
-        everything: text(&request["system"]),
-        ..Default::default()
-    };
+    let mut conversation =
+        Conversation { everything: text(&request["system"]), ..Default::default() };
     let messages = request.get("messages").unwrap_or(&request["input"]);
     let mut answered = true;
     for message in messages.as_array().into_iter().flatten() {
@@ -181,9 +149,7 @@ fn read(request: &Value) -> Conversation {
         conversation.everything += &said;
         let blocks = message["content"].as_array().into_iter().flatten();
         let results = blocks.filter(|it| it["type"] == "tool_result");
-        conversation
-            .results
-            .extend(results.map(|it| text(&it["content"])));
+        conversation.results.extend(results.map(|it| text(&it["content"])));
         match (message["role"].as_str(), message.get("output")) {
             (Some("tool"), _) => conversation.results.push(said),
             (_, Some(output)) => conversation.results.push(text(output)),
@@ -216,8 +182,5 @@ fn text(content: &Value) -> String {
 
 fn parts(content: &Value) -> impl Iterator<Item = &str> {
     let blocks = content.as_array().into_iter().flatten();
-    content
-        .as_str()
-        .into_iter()
-        .chain(blocks.filter_map(|it| it["text"].as_str()))
+    content.as_str().into_iter().chain(blocks.filter_map(|it| it["text"].as_str()))
 }

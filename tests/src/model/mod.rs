@@ -48,9 +48,7 @@ impl MockModel {
         Self {
             address: listener.local_addr().unwrap(),
             server: tokio::spawn(async {
-                axum::serve(listener.tap_io(|it| drop(it.set_nodelay(true))), router)
-                    .await
-                    .unwrap()
+                axum::serve(listener.tap_io(|it| drop(it.set_nodelay(true))), router).await.unwrap()
             }),
         }
     }
@@ -63,10 +61,7 @@ impl MockModel {
     /// The config keys that let the stand-in agent ask this model.
     pub fn harness_keys(&self) -> String {
         let env = "env = { MODEL_URL = '${MODEL_URL}', MODEL_KEY = '${MODEL_TOKEN}' }";
-        format!(
-            "provider = {{ base_url = '{}', api_key = '{KEY}' }}\n{env}\n",
-            self.url()
-        )
+        format!("provider = {{ base_url = '{}', api_key = '{KEY}' }}\n{env}\n", self.url())
     }
 }
 
@@ -87,11 +82,7 @@ async fn answer(
         (status, Json(json!({"type": "error", "error": error}))).into_response()
     };
     let shown = [header::AUTHORIZATION.as_str(), "x-api-key"].map(|name| headers.get(name));
-    if !shown
-        .iter()
-        .flatten()
-        .any(|it| it.as_bytes().ends_with(KEY.as_bytes()))
-    {
+    if !shown.iter().flatten().any(|it| it.as_bytes().ends_with(KEY.as_bytes())) {
         return refuse(StatusCode::UNAUTHORIZED, "wrong key");
     }
     let stream = match uri.path() {
@@ -110,13 +101,12 @@ async fn answer(
         }
     };
     let events: Vec<_> = body.split_inclusive("\n\n").map(String::from).collect();
-    let body = Body::from_stream(futures_util::stream::iter(events).then(
-        move |event| async move {
+    let body =
+        Body::from_stream(futures_util::stream::iter(events).then(move |event| async move {
             if !pace.is_zero() {
                 tokio::time::sleep(pace).await;
             }
             Ok::<_, Infallible>(event)
-        },
-    ));
+        }));
     ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
 }

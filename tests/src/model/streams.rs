@@ -12,12 +12,7 @@ pub(super) fn chat(model: &Value, answer: &Answer) -> String {
     let (deltas, finish): (Vec<_>, _) = match answer {
         Answer::Text { thought, text } => {
             let thought = thought.iter().map(|it| json!({"reasoning_content": it}));
-            (
-                thought
-                    .chain(words(text).map(|it| json!({"content": it})))
-                    .collect(),
-                "stop",
-            )
+            (thought.chain(words(text).map(|it| json!({"content": it}))).collect(), "stop")
         }
         Answer::Call { tool, arguments } => {
             let function = json!({"name": tool, "arguments": arguments.to_string()});
@@ -42,10 +37,7 @@ pub(super) fn chat(model: &Value, answer: &Answer) -> String {
         format!("data: {chunk}\n\n")
     };
     let body: String = deltas.into_iter().map(|delta| chunk(delta, None)).collect();
-    let (first, last) = (
-        chunk(json!({"role": "assistant"}), None),
-        chunk(json!({}), Some(finish)),
-    );
+    let (first, last) = (chunk(json!({"role": "assistant"}), None), chunk(json!({}), Some(finish)));
     format!("{first}{body}{last}data: [DONE]\n\n")
 }
 
@@ -54,11 +46,7 @@ pub(super) fn messages(model: &Value, answer: &Answer) -> String {
     let (block, deltas, stop): (_, Vec<_>, _) = match answer {
         Answer::Text { text, .. } => {
             let deltas = words(text).map(|it| json!({"type": "text_delta", "text": it}));
-            (
-                json!({"type": "text", "text": ""}),
-                deltas.collect(),
-                "end_turn",
-            )
+            (json!({"type": "text", "text": ""}), deltas.collect(), "end_turn")
         }
         Answer::Call { tool, arguments } => (
             json!({"type": "tool_use", "id": id("toolu"), "name": tool, "input": {}}),
@@ -83,12 +71,7 @@ pub(super) fn messages(model: &Value, answer: &Answer) -> String {
         json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT_TOKENS}}),
         json!({"type": "message_stop"}),
     ];
-    opening
-        .into_iter()
-        .chain(deltas)
-        .chain(closing)
-        .map(named)
-        .collect()
+    opening.into_iter().chain(deltas).chain(closing).map(named).collect()
 }
 
 /// OpenAI's Responses.
@@ -128,10 +111,7 @@ pub(super) fn responses(model: &Value, answer: &Answer) -> String {
 }
 
 fn named(event: Value) -> String {
-    format!(
-        "event: {}\ndata: {event}\n\n",
-        event["type"].as_str().unwrap_or_default()
-    )
+    format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

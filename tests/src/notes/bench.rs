@@ -45,9 +45,7 @@ fn draft() -> Draft {
 async fn start(options: &[&str]) -> anyhow::Result<(Child, String)> {
     let mut command = Command::new(program());
     command.arg("notes").args(options).kill_on_drop(true);
-    let (server, url) = listening(&mut command)
-        .await
-        .context("the service did not start")?;
+    let (server, url) = listening(&mut command).await.context("the service did not start")?;
     let client =
         Client::new(reqwest::Client::builder().no_proxy().build()?, &url)?.with_bearer(TOKEN);
     for _ in 0..100 {

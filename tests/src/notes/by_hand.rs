@@ -41,9 +41,7 @@ async fn list(
     State(notes): Shared,
     Query(filter): Query<Filter>,
 ) -> Result<Json<Vec<Note>>, Refusal> {
-    notes
-        .list(filter.limit.unwrap_or(20), filter.tag.as_slice())
-        .map(Json)
+    notes.list(filter.limit.unwrap_or(20), filter.tag.as_slice()).map(Json)
 }
 
 async fn create(

@@ -35,10 +35,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     println!("listening on http://{}", listener.local_addr()?);
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let router = if args.by_hand {
-        by_hand::router()
-    } else {
-        router()
-    };
+    let router = if args.by_hand { by_hand::router() } else { router() };
     Ok(axum::serve(listener, router).await?)
 }

@@ -38,15 +38,9 @@ impl Hooks for Gate {
 }
 
 pub(super) fn authorize(headers: &axum::http::HeaderMap) -> Result<(), Refusal> {
-    match headers
-        .get("authorization")
-        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "))
-    {
+    match headers.get("authorization").and_then(|value| value.as_bytes().strip_prefix(b"Bearer ")) {
         Some(token) if token == super::TOKEN.as_bytes() => Ok(()),
-        _ => Err(Refusal(
-            StatusCode::UNAUTHORIZED,
-            "the token is missing or wrong".into(),
-        )),
+        _ => Err(Refusal(StatusCode::UNAUTHORIZED, "the token is missing or wrong".into())),
     }
 }
 
@@ -63,15 +57,10 @@ impl Notes {
 
     pub(super) fn list(&self, limit: i64, tags: &[String]) -> Result<Vec<Note>, Refusal> {
         if !(1..=100).contains(&limit) {
-            return Err(Refusal(
-                StatusCode::BAD_REQUEST,
-                "`limit` is from 1 to 100".into(),
-            ));
+            return Err(Refusal(StatusCode::BAD_REQUEST, "`limit` is from 1 to 100".into()));
         }
         let notes = self.lock();
-        let tagged = notes
-            .values()
-            .filter(|note| tags.iter().all(|tag| note.tags.contains(tag)));
+        let tagged = notes.values().filter(|note| tags.iter().all(|tag| note.tags.contains(tag)));
         Ok(tagged.take(limit as usize).cloned().collect())
     }
 
@@ -87,24 +76,14 @@ impl Notes {
 
     pub(super) fn replace(&self, id: i64, draft: Draft) -> Result<Note, Refusal> {
         let note = note(id, draft)?;
-        self.lock()
-            .get_mut(&id)
-            .ok_or_else(no_such_note)?
-            .clone_from(&note);
+        self.lock().get_mut(&id).ok_or_else(no_such_note)?.clone_from(&note);
         Ok(note)
     }
 }
 
 fn note(id: i64, draft: Draft) -> Result<Note, Refusal> {
-    draft
-        .validate()
-        .map_err(|invalid| Refusal(StatusCode::BAD_REQUEST, invalid.to_string()))?;
-    Ok(Note::new(
-        id,
-        draft.title,
-        draft.text.unwrap_or_default(),
-        draft.tags.unwrap_or_default(),
-    ))
+    draft.validate().map_err(|invalid| Refusal(StatusCode::BAD_REQUEST, invalid.to_string()))?;
+    Ok(Note::new(id, draft.title, draft.text.unwrap_or_default(), draft.tags.unwrap_or_default()))
 }
 
 fn no_such_note() -> Refusal {
@@ -120,9 +99,7 @@ impl NotesApi for Notes {
         (): (),
         params: ListNotesParams,
     ) -> Result<Reply<Vec<Note>>, Refusal> {
-        Ok(self
-            .list(params.limit_or_default(), &params.tag.unwrap_or_default())?
-            .into())
+        Ok(self.list(params.limit_or_default(), &params.tag.unwrap_or_default())?.into())
     }
 
     async fn create_note(
@@ -144,10 +121,7 @@ impl NotesApi for Notes {
     }
 
     async fn delete_note(&self, (): (), id: i64) -> Result<Reply<()>, Refusal> {
-        self.lock()
-            .remove(&id)
-            .map(|_| ().into())
-            .ok_or_else(no_such_note)
+        self.lock().remove(&id).map(|_| ().into()).ok_or_else(no_such_note)
     }
 
     async fn get_note_text(&self, (): (), id: i64) -> Result<Reply<String>, Refusal> {

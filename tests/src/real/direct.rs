@@ -18,14 +18,8 @@ pub(super) struct Direct {
 }
 
 enum Way {
-    Acp {
-        process: Box<Child>,
-        lines: Box<Lines<BufReader<ChildStdout>>>,
-    },
-    Http {
-        client: reqwest::Client,
-        url: String,
-    },
+    Acp { process: Box<Child>, lines: Box<Lines<BufReader<ChildStdout>>> },
+    Http { client: reqwest::Client, url: String },
 }
 
 impl Direct {
@@ -35,27 +29,12 @@ impl Direct {
         let work = folder.path().join("work");
         std::fs::create_dir(&work).unwrap();
         let mut command = bare_command(name, model, folder.path());
-        let mut process = Box::new(
-            command
-                .current_dir(&work)
-                .stdin(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        );
+        let mut process =
+            Box::new(command.current_dir(&work).stdin(Stdio::piped()).spawn().unwrap());
         let lines = Box::new(BufReader::new(process.stdout.take().unwrap()).lines());
-        let mut this = Self {
-            way: Way::Acp { process, lines },
-            session: Value::Null,
-            folder,
-        };
-        this.call(
-            "initialize",
-            json!({"protocolVersion": 1, "clientCapabilities": {}}),
-        )
-        .await;
-        let mut opened = this
-            .call("session/new", json!({"cwd": work, "mcpServers": []}))
-            .await;
+        let mut this = Self { way: Way::Acp { process, lines }, session: Value::Null, folder };
+        this.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}})).await;
+        let mut opened = this.call("session/new", json!({"cwd": work, "mcpServers": []})).await;
         this.session = opened["sessionId"].take();
         if let Some(models) = preset(name, model).get("models") {
             let choice =
@@ -67,40 +46,23 @@ impl Direct {
 
     /// Opens a session on `backend`.
     pub(super) async fn http(backend: &OpencodeServe) -> Self {
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .build()
-            .unwrap();
-        let way = Way::Http {
-            client,
-            url: backend.url.clone(),
-        };
-        let mut this = Self {
-            way,
-            session: Value::Null,
-            folder: TempDir::new().unwrap(),
-        };
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let way = Way::Http { client, url: backend.url.clone() };
+        let mut this = Self { way, session: Value::Null, folder: TempDir::new().unwrap() };
         this.session = this.call("session", json!({"title": "direct"})).await["id"].take();
         this
     }
 
     pub(super) async fn turn(&mut self, prompt: &str) {
-        let (parts, id) = (
-            json!([{"type": "text", "text": prompt}]),
-            self.session.clone(),
-        );
+        let (parts, id) = (json!([{"type": "text", "text": prompt}]), self.session.clone());
         if let Way::Acp { .. } = self.way {
-            let ended = self
-                .call("session/prompt", json!({"sessionId": id, "prompt": parts}))
-                .await;
+            let ended =
+                self.call("session/prompt", json!({"sessionId": id, "prompt": parts})).await;
             assert_eq!(ended["stopReason"], "end_turn");
         } else {
             let model = json!({"providerID": "anthropic", "modelID": "claude-sonnet-4-6"});
             let path = format!("session/{}/message", id.as_str().unwrap());
-            let reply = self
-                .call(&path, json!({"parts": parts, "model": model}))
-                .await;
+            let reply = self.call(&path, json!({"parts": parts, "model": model})).await;
             assert_eq!(reply["info"]["finish"], "stop");
         }
     }
@@ -117,10 +79,7 @@ impl Direct {
             Way::Acp { process, lines } => (process, lines),
             Way::Http { client, url } => {
                 let url = format!("{url}/{method}?directory={}", self.folder.path().display());
-                let request = client
-                    .post(url)
-                    .basic_auth("opencode", Some(PASSWORD))
-                    .json(&params);
+                let request = client.post(url).basic_auth("opencode", Some(PASSWORD)).json(&params);
                 return request.send().await.unwrap().json().await.unwrap();
             }
         };
@@ -128,10 +87,7 @@ impl Direct {
             json!({"jsonrpc": "2.0", "id": "ours", "method": method, "params": params});
         loop {
             let input = process.stdin.as_mut().unwrap();
-            input
-                .write_all(format!("{message}\n").as_bytes())
-                .await
-                .unwrap();
+            input.write_all(format!("{message}\n").as_bytes()).await.unwrap();
             let mut heard = Value::Null;
             while heard.get("id").is_none() {
                 let line = lines.next_line().await.unwrap().expect("the agent exited");

@@ -26,10 +26,7 @@ fn preset(name: &str, model: &MockModel) -> Table {
     let url = model.url();
     harness["provider"] = toml::toml! { base_url = url api_key = KEY }.into();
     // Some agents run npm of their own accord.
-    harness["env"]
-        .as_table_mut()
-        .unwrap()
-        .insert("npm_config_offline".into(), "true".into());
+    harness["env"].as_table_mut().unwrap().insert("npm_config_offline".into(), "true".into());
     harness
 }
 
@@ -43,39 +40,20 @@ pub fn config(name: &str, model: &MockModel) -> String {
 fn bare_command(name: &str, model: &MockModel, home: &Path) -> Command {
     let harness = preset(name, model);
     let expand = |text: &Value| {
-        let text = text
-            .as_str()
-            .unwrap()
-            .replace("${HOME}", home.to_str().unwrap());
-        text.replace("${MODEL_URL}", &model.url())
-            .replace("${MODEL_TOKEN}", KEY)
+        let text = text.as_str().unwrap().replace("${HOME}", home.to_str().unwrap());
+        text.replace("${MODEL_URL}", &model.url()).replace("${MODEL_TOKEN}", KEY)
     };
-    let table = |key| {
-        harness
-            .get(key)
-            .and_then(Value::as_table)
-            .into_iter()
-            .flatten()
-    };
+    let table = |key| harness.get(key).and_then(Value::as_table).into_iter().flatten();
     for (path, text) in table("files") {
         std::fs::create_dir_all(home.join(path).parent().unwrap()).unwrap();
         std::fs::write(home.join(path), expand(text)).unwrap();
     }
     let mut words = harness["command"].as_array().unwrap().iter().map(expand);
     let mut command = Command::new(words.next().unwrap());
-    command
-        .args(words)
-        .env_clear()
-        .envs(table("env").map(|(name, it)| (name, expand(it))));
-    command
-        .env("HOME", home)
-        .env("PATH", std::env::var_os("PATH").unwrap());
+    command.args(words).env_clear().envs(table("env").map(|(name, it)| (name, expand(it))));
+    command.env("HOME", home).env("PATH", std::env::var_os("PATH").unwrap());
     command.env("OPENCODE_SERVER_PASSWORD", PASSWORD);
-    command
-        .current_dir(home)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .kill_on_drop(true);
+    command.current_dir(home).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
     command
 }
 
@@ -91,36 +69,15 @@ impl OpencodeServe {
     /// Starts one that asks before it runs `rm`.
     pub async fn start(model: &MockModel) -> Self {
         let home = TempDir::new().unwrap();
-        let port = std::net::TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let acp = bare_command("opencode", model, home.path());
         let mut command = Command::new("opencode");
-        command
-            .args(["serve", "--port", &port.to_string()])
-            .env_clear();
-        command.envs(
-            acp.as_std()
-                .get_envs()
-                .filter_map(|(name, it)| Some((name, it?))),
-        );
-        command.env(
-            "OPENCODE_PERMISSION",
-            r#"{"bash": {"*": "allow", "rm *": "ask"}}"#,
-        );
-        command
-            .current_dir(home.path())
-            .stdout(Stdio::piped())
-            .kill_on_drop(true);
+        command.args(["serve", "--port", &port.to_string()]).env_clear();
+        command.envs(acp.as_std().get_envs().filter_map(|(name, it)| Some((name, it?))));
+        command.env("OPENCODE_PERMISSION", r#"{"bash": {"*": "allow", "rm *": "ask"}}"#);
+        command.current_dir(home.path()).stdout(Stdio::piped()).kill_on_drop(true);
         let process = listening(&mut command).await;
-        Self {
-            url: format!("http://127.0.0.1:{port}"),
-            process,
-            command,
-            _home: home,
-        }
+        Self { url: format!("http://127.0.0.1:{port}"), process, command, _home: home }
     }
 
     /// A server's config whose only harness is this, for alice. More keys may follow.
@@ -146,13 +103,7 @@ impl OpencodeServe {
 async fn listening(command: &mut Command) -> Child {
     let mut process = command.spawn().expect("opencode is not on the PATH");
     let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
-    while !lines
-        .next_line()
-        .await
-        .unwrap()
-        .expect("opencode exited")
-        .contains("listening on")
-    {}
+    while !lines.next_line().await.unwrap().expect("opencode exited").contains("listening on") {}
     process
 }
 
@@ -168,11 +119,7 @@ impl Serve {
     pub async fn run(self) -> anyhow::Result<()> {
         let model = MockModel::paced(overhead::PACE).await;
         let server = TestServer::spawn(&config(&self.agent, &model)).await;
-        println!(
-            "{} {}",
-            server.url(),
-            server.alice().token.unwrap_or_default()
-        );
+        println!("{} {}", server.url(), server.alice().token.unwrap_or_default());
         tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await?;
         Ok(())
     }

@@ -37,9 +37,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "opencode-serve" => Some(OpencodeServe::start(&model).await),
         _ => None,
     };
-    let harness = backend
-        .as_ref()
-        .map_or_else(|| config(&args.agent, &model), OpencodeServe::config);
+    let harness =
+        backend.as_ref().map_or_else(|| config(&args.agent, &model), OpencodeServe::config);
     let server = TestServer::spawn(&harness).await;
     let alice = server.alice();
 
@@ -54,9 +53,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         direct.turn(REPLY).await;
         rows[0].1.push(began.elapsed());
         let mut previous = Value::Null;
-        rows[0]
-            .2
-            .push(timed(turn(&alice, &mut previous, REPLY)).await);
+        rows[0].2.push(timed(turn(&alice, &mut previous, REPLY)).await);
         for number in 0..args.turns {
             let write = format!("Create a file named {number}.txt containing text. Reply done.");
             for ((_, bare, served), prompt) in rows[1..].iter_mut().zip([REPLY, &write]) {
@@ -65,22 +62,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             }
         }
         direct.close().await;
-        let session = previous["metadata"]["session_id"]
-            .as_str()
-            .unwrap_or_default();
+        let session = previous["metadata"]["session_id"].as_str().unwrap_or_default();
         alice.delete(&format!("/v1/sessions/{session}")).await;
     }
 
-    println!(
-        "| {} | direct, ms | through the server, ms | added |\n|---|--:|--:|--:|",
-        args.agent
-    );
+    println!("| {} | direct, ms | through the server, ms | added |\n|---|--:|--:|--:|", args.agent);
     for (kind, bare, served) in rows {
         let (bare, served) = (median_ms(bare), median_ms(served));
-        println!(
-            "| {kind} | {bare:.1} | {served:.1} | {:+.1}% |",
-            (served / bare - 1.0) * 100.0
-        );
+        println!("| {kind} | {bare:.1} | {served:.1} | {:+.1}% |", (served / bare - 1.0) * 100.0);
     }
     Ok(())
 }
@@ -88,9 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 /// Runs a turn after `previous`, and becomes it. The reply is not held to the spec, which takes time.
 async fn turn(caller: &Caller, previous: &mut Value, prompt: &str) {
     let body = json!({"input": prompt, "previous_response_id": previous["id"]});
-    let request = caller
-        .request(reqwest::Method::POST, "/v1/responses")
-        .json(&body);
+    let request = caller.request(reqwest::Method::POST, "/v1/responses").json(&body);
     *previous = request.send().await.unwrap().json().await.unwrap();
     assert_eq!(previous["status"], "completed", "{previous}");
 }

@@ -117,12 +117,7 @@ async fn polling() -> anyhow::Result<()> {
     ])
     .await?;
     report("Polls/s, 200", changed, ("bare read", bare), "at least 0.8");
-    report(
-        "Polls/s, 304",
-        unchanged,
-        ("bare read", bare),
-        "at least 0.8",
-    );
+    report("Polls/s, 304", unchanged, ("bare read", bare), "at least 0.8");
     Ok(())
 }
 
@@ -152,10 +147,7 @@ impl Counter {
                 this.full.notify_one();
             }
         };
-        (
-            counter,
-            Served::start(|_| Router::new().fallback(take)).await,
-        )
+        (counter, Served::start(|_| Router::new().fallback(take)).await)
     }
 
     async fn rate(&self) -> f64 {
@@ -182,12 +174,8 @@ async fn callbacks(measure: &str, deltas: usize) -> anyhow::Result<()> {
         let (counter, served) = Counter::start().await;
         let transport = json!({"preferred": "hybrid", "callback_endpoint": served.url(), "progress_updates": false});
         let body = json!({"type": "echo", "input": "Say ok.", "transport": transport, "stream": deltas > 0});
-        let submit = async |_| {
-            assert_eq!(
-                alice.post("/v1/tasks/submit", body.clone()).await.status,
-                202
-            )
-        };
+        let submit =
+            async |_| assert_eq!(alice.post("/v1/tasks/submit", body.clone()).await.status, 202);
         stream::iter(0..tasks).for_each_concurrent(64, submit).await;
         eventually(async || {
             let done = alice.get("/v1/tasks?status=completed&limit=1").await.ok();
@@ -198,18 +186,11 @@ async fn callbacks(measure: &str, deltas: usize) -> anyhow::Result<()> {
 
         let sample = String::from_utf8(counter.sample.get().context("nothing came")?.to_vec())?;
         let (counter, served) = Counter::start().await;
-        let mut sender = this_program()
-            .args(["post", served.url(), &sample])
-            .spawn()?;
+        let mut sender = this_program().args(["post", served.url(), &sample]).spawn()?;
         bare[round] = counter.rate().await;
         sender.wait().await?;
     }
-    report(
-        measure,
-        median(&mut ours),
-        ("bare loop", median(&mut bare)),
-        "at least 0.33",
-    );
+    report(measure, median(&mut ours), ("bare loop", median(&mut bare)), "at least 0.33");
     Ok(())
 }
 
@@ -234,25 +215,12 @@ async fn large_stream() -> anyhow::Result<()> {
     let (mut server, url): (Child, _) = listening(&mut serve).await.context("no server")?;
     let began = Instant::now();
     let bytes = (MEGABYTES * 1_000_000).to_string();
-    let download = this_program()
-        .args(["download", &url, &bytes])
-        .output()
-        .await?;
-    ensure!(
-        download.status.success(),
-        "{}",
-        String::from_utf8_lossy(&download.stderr)
-    );
+    let download = this_program().args(["download", &url, &bytes]).output().await?;
+    ensure!(download.status.success(), "{}", String::from_utf8_lossy(&download.stderr));
     let rate = MEGABYTES as f64 / began.elapsed().as_secs_f64();
     let peaks = [
-        (
-            "server",
-            peak_mib(server.id().context("the server has exited")?)?,
-        ),
-        (
-            "client",
-            String::from_utf8(download.stdout)?.trim().parse()?,
-        ),
+        ("server", peak_mib(server.id().context("the server has exited")?)?),
+        ("client", String::from_utf8(download.stdout)?.trim().parse()?),
     ];
     for (side, mib) in peaks {
         let measure = format!("Peak MB of the {side}, 1 GB at {rate:.0} MB/s");

@@ -84,10 +84,7 @@ impl Endpoint {
                 record.len() - 1
             };
             match status(number) {
-                Some(status) => (
-                    StatusCode::from_u16(status).unwrap(),
-                    [("location", "/moved")],
-                ),
+                Some(status) => (StatusCode::from_u16(status).unwrap(), [("location", "/moved")]),
                 None => std::future::pending().await,
             }
         };

@@ -82,23 +82,14 @@ pub async fn each_result_arrives_once(recovery: Recovery<'_>) {
         let (client, request, results) = (client.clone(), request(body.clone()), results.clone());
         calls.spawn(async move {
             let completed = client.run(request).await.unwrap();
-            results
-                .lock()
-                .unwrap()
-                .push((completed.task, completed.result));
+            results.lock().unwrap().push((completed.task, completed.result));
         });
     }
     body["transport"]["callback_endpoint"] = served.url().into();
     let alice = server.alice();
-    let submit = async |_| {
-        assert_eq!(
-            alice.post("/v1/tasks/submit", body.clone()).await.status,
-            202
-        )
-    };
-    stream::iter(0..TASKS / 2)
-        .for_each_concurrent(16, submit)
-        .await;
+    let submit =
+        async |_| assert_eq!(alice.post("/v1/tasks/submit", body.clone()).await.status, 202);
+    stream::iter(0..TASKS / 2).for_each_concurrent(16, submit).await;
     eventually(async || {
         let done = alice.get("/v1/tasks?status=completed&limit=1").await.ok();
         (done["total"] == TASKS && faults.requests.load(SeqCst) > BEFORE_THE_KILL).then_some(())

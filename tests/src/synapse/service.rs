@@ -75,16 +75,10 @@ impl Service {
         let synapse = Synapse::new(engine.clone(), tokens, callbacks)
             .with_body_limit(1 << 20)
             .with_function("echo", async |input: Value, _| Ok(input))
-            .with_function("script", move |steps, task| {
-                script(steps, task, shared.clone())
-            })
+            .with_function("script", move |steps, task| script(steps, task, shared.clone()))
             .with_function("bytes", bytes);
         engine.start();
-        Self {
-            served: Served::start(|_| synapse.router()).await,
-            gate,
-            _folder: folder,
-        }
+        Self { served: Served::start(|_| synapse.router()).await, gate, _folder: folder }
     }
 
     /// The base URL.

@@ -16,9 +16,7 @@ async fn it_serves_only_its_principals_and_says_when_opencode_is_down() {
 
     let bob = server.bob();
     assert_eq!(bob.get("/v1/harnesses").await.ok()["harnesses"], json!([]));
-    bob.post("/v1/responses", task.clone())
-        .await
-        .refused(404, "harness_not_found");
+    bob.post("/v1/responses", task.clone()).await.refused(404, "harness_not_found");
 
     let error = &server.alice().run(task).await["error"];
     assert_eq!(error["code"], "harness_unavailable");

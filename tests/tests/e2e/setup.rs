@@ -8,28 +8,15 @@ use specloom_tests::model::MockModel;
 use tempfile::TempDir;
 
 const PROGRAMS: [&str; 5] = ["opencode", "claude-agent-acp", "codex-acp", "pi-acp", "dsh"];
-const KEYS: [&str; 4] = [
-    "ANTHROPIC_API_KEY",
-    "OPENAI_API_KEY",
-    "DEEPSEEK_API_KEY",
-    "OPENCODE_SERVER_PASSWORD",
-];
+const KEYS: [&str; 4] =
+    ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY", "OPENCODE_SERVER_PASSWORD"];
 const TOKENS: &str = "[[tokens]]\nprincipal = 'alice'\ntoken = 'token'";
 
 /// Runs the server's command line in `folder`, which is all of its `PATH`, with `keys` set.
 async fn run(folder: &Path, keys: &[&str], args: &[&str]) -> (i32, String) {
     let mut command = server_command();
-    command
-        .args(args)
-        .current_dir(folder)
-        .env_clear()
-        .env("PATH", folder)
-        .env("HOME", folder);
-    let output = command
-        .envs(keys.iter().map(|it| (it, "key")))
-        .output()
-        .await
-        .unwrap();
+    command.args(args).current_dir(folder).env_clear().env("PATH", folder).env("HOME", folder);
+    let output = command.envs(keys.iter().map(|it| (it, "key"))).output().await.unwrap();
     (
         output.status.code().unwrap(),
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
@@ -38,30 +25,20 @@ async fn run(folder: &Path, keys: &[&str], args: &[&str]) -> (i32, String) {
 
 fn folder_with(programs: &[&str]) -> TempDir {
     let folder = TempDir::new().unwrap();
-    programs
-        .iter()
-        .for_each(|it| symlink(program(), folder.path().join(it)).unwrap());
+    programs.iter().for_each(|it| symlink(program(), folder.path().join(it)).unwrap());
     folder
 }
 
 fn harness_ids(folder: &Path) -> Vec<String> {
-    let config: toml::Table = std::fs::read_to_string(folder.join("server.toml"))
-        .unwrap()
-        .parse()
-        .unwrap();
+    let config: toml::Table =
+        std::fs::read_to_string(folder.join("server.toml")).unwrap().parse().unwrap();
     let harnesses = config["harnesses"].as_array().unwrap().iter();
-    harnesses
-        .map(|it| it["id"].as_str().unwrap().to_owned())
-        .collect()
+    harnesses.map(|it| it["id"].as_str().unwrap().to_owned()).collect()
 }
 
 async fn check(harnesses: &str) -> (i32, String) {
     let folder = folder_with(&[]);
-    std::fs::write(
-        folder.path().join("server.toml"),
-        format!("{TOKENS}\n{harnesses}"),
-    )
-    .unwrap();
+    std::fs::write(folder.path().join("server.toml"), format!("{TOKENS}\n{harnesses}")).unwrap();
     run(folder.path(), &[], &["check"]).await
 }
 
@@ -76,18 +53,9 @@ fn agent(id: &str, keys: &str) -> String {
 async fn init_turns_on_the_agents_that_have_a_program_and_a_key() {
     let folder = folder_with(&["opencode", "codex-acp"]);
     let (code, said) = run(folder.path(), &KEYS[..1], &["init"]).await;
-    assert_eq!(
-        (code, harness_ids(folder.path())),
-        (0, vec!["opencode".into(), "echo".into()])
-    );
-    assert!(
-        said.contains("codex: commented out, because OPENAI_API_KEY is not set"),
-        "{said}"
-    );
-    assert!(
-        said.contains("pi: commented out, because `pi-acp` is not on the PATH"),
-        "{said}"
-    );
+    assert_eq!((code, harness_ids(folder.path())), (0, vec!["opencode".into(), "echo".into()]));
+    assert!(said.contains("codex: commented out, because OPENAI_API_KEY is not set"), "{said}");
+    assert!(said.contains("pi: commented out, because `pi-acp` is not on the PATH"), "{said}");
     assert!(said.contains("Agents need bubblewrap"), "{said}");
 }
 
@@ -95,10 +63,7 @@ async fn init_turns_on_the_agents_that_have_a_program_and_a_key() {
 async fn every_preset_loads() {
     let folder = folder_with(&PROGRAMS);
     run(folder.path(), &KEYS, &["init"]).await;
-    assert_eq!(
-        harness_ids(folder.path()),
-        ["opencode", "claude", "codex", "pi", "dsh", "echo"]
-    );
+    assert_eq!(harness_ids(folder.path()), ["opencode", "claude", "codex", "pi", "dsh", "echo"]);
     let (code, said) = run(folder.path(), &KEYS, &["check", "echo"]).await;
     assert!(code == 0 && said.starts_with("echo: ok in"), "{said}");
     assert_eq!(run(folder.path(), &KEYS, &["check", "ecko"]).await.0, 1);
@@ -108,16 +73,10 @@ async fn every_preset_loads() {
 async fn the_manual_shows_every_preset_and_its_configs_load() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let page = std::fs::read_to_string(root.join("docs/agents.md")).unwrap();
-    let blocks: Vec<_> = page
-        .split("```")
-        .filter_map(|it| it.strip_prefix("toml\n"))
-        .collect();
+    let blocks: Vec<_> = page.split("```").filter_map(|it| it.strip_prefix("toml\n")).collect();
     for preset in root.join("server/presets").read_dir().unwrap() {
         let preset = std::fs::read_to_string(preset.unwrap().path()).unwrap();
-        assert!(
-            blocks.contains(&&*preset),
-            "docs/agents.md lacks:\n{preset}"
-        );
+        assert!(blocks.contains(&&*preset), "docs/agents.md lacks:\n{preset}");
     }
     let folder = folder_with(&PROGRAMS);
     std::fs::create_dir(folder.path().join(".codex")).unwrap();
@@ -137,12 +96,8 @@ async fn a_relative_program_is_found_beside_the_config() {
         "[[harnesses]]\nid = 'a'\nkind = 'acp'\ncommand = ['./mine', 'agent']\nsandbox = false";
     let file = folder.path().join("server.toml");
     std::fs::write(&file, format!("{TOKENS}\n{harness}")).unwrap();
-    let (code, said) = run(
-        elsewhere.path(),
-        &[],
-        &["check", "--config", file.to_str().unwrap()],
-    )
-    .await;
+    let (code, said) =
+        run(elsewhere.path(), &[], &["check", "--config", file.to_str().unwrap()]).await;
     assert_eq!(code, 0, "{said}");
 }
 
@@ -190,8 +145,5 @@ async fn check_says_what_is_wrong_with_each_harness() {
 async fn check_names_the_line_of_a_missing_program() {
     let (code, said) =
         check("[[harnesses]]\nid = 'a'\nkind = 'acp'\ncommand = ['no-such-agent']").await;
-    assert!(
-        code == 2 && said.contains(":7: cannot find the program `no-such-agent`"),
-        "{said}"
-    );
+    assert!(code == 2 && said.contains(":7: cannot find the program `no-such-agent`"), "{said}");
 }

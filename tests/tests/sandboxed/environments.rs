@@ -36,13 +36,8 @@ fn said(response: &Value) -> &str {
 /// What a shell line prints in a new session on `project`.
 async fn shell(project: &Project, line: &str) -> String {
     let metadata = json!({"harness_id": "chrn_agent", "environment": project.id});
-    said(
-        &project
-            .caller
-            .run(json!({"input": format!("Run: {line}"), "metadata": metadata}))
-            .await,
-    )
-    .into()
+    said(&project.caller.run(json!({"input": format!("Run: {line}"), "metadata": metadata})).await)
+        .into()
 }
 
 /// Runs one of the test's own commands, and gives what it printed.
@@ -65,18 +60,12 @@ fn host(folder: &Path, line: &str, input: &[u8]) -> Vec<u8> {
 async fn indexes() -> Site {
     let wheel = zip(&[
         ("greet.py", "def main(): print('hello from pip')"),
-        (
-            "greet-1.2.dist-info/METADATA",
-            "Metadata-Version: 2.1\nName: greet\nVersion: 1.2\n",
-        ),
+        ("greet-1.2.dist-info/METADATA", "Metadata-Version: 2.1\nName: greet\nVersion: 1.2\n"),
         (
             "greet-1.2.dist-info/WHEEL",
             "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         ),
-        (
-            "greet-1.2.dist-info/entry_points.txt",
-            "[console_scripts]\ngreet = greet:main\n",
-        ),
+        ("greet-1.2.dist-info/entry_points.txt", "[console_scripts]\ngreet = greet:main\n"),
         ("greet-1.2.dist-info/RECORD", ""),
     ]);
     let link =
@@ -102,26 +91,18 @@ async fn session_runs_what_pip_and_npm_installed_and_cannot_change_it() {
     let at = site.address;
     let mut server = server(&format!("[sandbox]\nallow = ['{at}']\n[environments]\npip_index = 'http://{at}/simple'\nnpm_registry = 'http://{at}'")).await;
     let runtimes = server.alice().get("/v1/environments/runtimes").await.ok();
-    assert_eq!(
-        (runtimes["node"].as_array().unwrap().len(), &runtimes["apt"]),
-        (1, &json!(false))
-    );
+    assert_eq!((runtimes["node"].as_array().unwrap().len(), &runtimes["apt"]), (1, &json!(false)));
     let body = json!({"name": "Studio", "packages": {"npm": ["whisper@3.0.0"]}, "runtime": {"python": runtimes["python"][0].as_str().unwrap()}});
     let files = [
         ("requirements.txt", "\u{feff}greet==1.2\r\n"),
         ("package.json", r#"{"dependencies": {"shout": "3"}}"#),
-        (
-            "setup.sh",
-            "greet > made.txt; mkdir locked; chmod 555 locked; mkfifo pipe",
-        ),
+        ("setup.sh", "greet > made.txt; mkdir locked; chmod 555 locked; mkfifo pipe"),
     ];
     let mut project = Project::create(&server.alice(), body, &files).await;
     let build = project.build().await;
-    for (manager, name, version) in [
-        ("pip", "greet", "1.2"),
-        ("npm", "shout", "3.0.0"),
-        ("npm", "whisper", "3.0.0"),
-    ] {
+    for (manager, name, version) in
+        [("pip", "greet", "1.2"), ("npm", "shout", "3.0.0"), ("npm", "whisper", "3.0.0")]
+    {
         assert!(
             build["packages"]
                 .as_array()
@@ -138,16 +119,8 @@ async fn session_runs_what_pip_and_npm_installed_and_cannot_change_it() {
         shell(&project, line).await,
         "hello from pip\nshout from npm\nwhisper from npm\nhello from pip\nstudio"
     );
-    let refusal = shell(
-        &project,
-        "touch /env/studio/new 2>&1; rm /env/studio/made.txt 2>&1",
-    )
-    .await;
-    assert_eq!(
-        refusal.matches("Read-only file system").count(),
-        2,
-        "{refusal}"
-    );
+    let refusal = shell(&project, "touch /env/studio/new 2>&1; rm /env/studio/made.txt 2>&1").await;
+    assert_eq!(refusal.matches("Read-only file system").count(), 2, "{refusal}");
 }
 
 #[tokio::test]
@@ -158,11 +131,7 @@ async fn apt_package_is_unpacked_into_the_version() {
         chmod -R 755 p; dpkg-deb --build p a.deb > /dev/null; cat a.deb";
     let deb = host(folder.path(), line, control.as_bytes());
     let sum = String::from_utf8(host(folder.path(), "sha256sum a.deb", b"")).unwrap();
-    let list = format!(
-        "{control}Filename: a.deb\nSize: {}\nSHA256: {}\n",
-        deb.len(),
-        &sum[..64]
-    );
+    let list = format!("{control}Filename: a.deb\nSize: {}\nSHA256: {}\n", deb.len(), &sum[..64]);
     let site =
         Site::start(|_| Site::pages([("/flat/Packages", list.into()), ("/a.deb", deb)])).await;
     let server = server(&format!("[sandbox]\nallow = ['{0}']\n[environments]\napt_sources = ['deb [trusted=yes] http://{0} flat/']", site.address)).await;
@@ -182,27 +151,15 @@ async fn apt_package_is_unpacked_into_the_version() {
 #[tokio::test]
 async fn build_sees_no_other_environment_and_not_the_server() {
     let server = server("").await;
-    Project::create(&server.bob(), json!({"name": "theirs"}), &[("a", "")])
-        .await
-        .build()
-        .await;
+    Project::create(&server.bob(), json!({"name": "theirs"}), &[("a", "")]).await.build().await;
     let script = format!(
         "ls /env; test -e {} || echo hidden; exit 3",
         server.folder().join("config.toml").display()
     );
-    let project = Project::create(
-        &server.alice(),
-        json!({"name": "mine"}),
-        &[("setup.sh", &script)],
-    )
-    .await;
-    let build = project
-        .outcome(&project.start_build().await.ok()["version"])
-        .await;
-    assert_eq!(
-        [&build["status"], &build["log"]],
-        ["failed", "$ bash ./setup.sh\nmine\nhidden\n"]
-    );
+    let project =
+        Project::create(&server.alice(), json!({"name": "mine"}), &[("setup.sh", &script)]).await;
+    let build = project.outcome(&project.start_build().await.ok()["version"]).await;
+    assert_eq!([&build["status"], &build["log"]], ["failed", "$ bash ./setup.sh\nmine\nhidden\n"]);
 }
 
 #[tokio::test]
@@ -214,32 +171,19 @@ async fn build_is_exclusive_and_ends_with_its_server_or_its_time() {
     project.put("setup.sh", "sleep 600").await.ok();
     project.start_build().await.ok();
     project.start_build().await.refused(409, "environment_busy");
-    project
-        .caller
-        .delete(&project.path)
-        .await
-        .refused(409, "environment_busy");
+    project.caller.delete(&project.path).await.refused(409, "environment_busy");
     let running = eventually(async || {
         Some(project.get("").await.ok()).filter(|it| it["build"]["stage"] == "setup.sh")
     })
     .await;
-    assert_eq!(
-        (&running["status"], &running["version"]),
-        (&json!("building"), &json!(1))
-    );
+    assert_eq!((&running["status"], &running["version"]), (&json!("building"), &json!(1)));
 
     server.restart().await;
     project.caller = server.alice();
-    assert_eq!(
-        project.outcome(&json!(2)).await["error"],
-        "The server stopped during the build."
-    );
+    assert_eq!(project.outcome(&json!(2)).await["error"], "The server stopped during the build.");
     project.start_build().await.ok();
     assert_eq!(shell(&project, "cat /env/a/a").await, "first");
-    assert_eq!(
-        project.outcome(&json!(3)).await["error"],
-        "The build took longer than 10 seconds."
-    );
+    assert_eq!(project.outcome(&json!(3)).await["error"], "The build took longer than 10 seconds.");
 }
 
 #[tokio::test]
@@ -250,23 +194,13 @@ async fn repository_is_imported_at_a_ref() {
     host(folder.path(), line, b"");
     let (root, refs) = (
         folder.path().to_owned(),
-        host(
-            folder.path(),
-            "git upload-pack --stateless-rpc --advertise-refs .",
-            b"",
-        ),
+        host(folder.path(), "git upload-pack --stateless-rpc --advertise-refs .", b""),
     );
     let refs = [b"001e# service=git-upload-pack\n0000", &*refs].concat();
     let routes = Router::new()
         .route(
             "/r/info/refs",
-            get((
-                [(
-                    "content-type",
-                    "application/x-git-upload-pack-advertisement",
-                )],
-                refs,
-            )),
+            get(([("content-type", "application/x-git-upload-pack-advertisement")], refs)),
         )
         .route(
             "/r/git-upload-pack",
@@ -279,20 +213,14 @@ async fn repository_is_imported_at_a_ref() {
     let project = Project::create(&server.alice(), json!({"name": "a"}), &[]).await;
     let import = async |name: &str| {
         let body = json!({"git": {"url": format!("http://{}/r", site.address), "ref": name}, "replace": true});
-        project
-            .caller
-            .post(&format!("{}/import", project.path), body)
-            .await
+        project.caller.post(&format!("{}/import", project.path), body).await
     };
     assert_eq!(import("").await.ok()["skipped"], 1);
     assert_eq!(project.tree().await, [".gitattributes", "src/", "src/a"]);
     import("v1").await.ok();
     import("none").await.refused(422, "environment_invalid");
     assert_eq!(
-        (
-            project.tree().await.len(),
-            project.get("/files/src/a").await.text()
-        ),
+        (project.tree().await.len(), project.get("/files/src/a").await.text()),
         (2, "one\n".into())
     );
 }
@@ -309,28 +237,17 @@ async fn plugin_process_runs_in_the_sandbox_and_keeps_its_data_for_the_session()
     let body = json!({"plugins": [with_file(plugin("kit", servers), "bin/tally", script)], "skills": [skill("own")]});
     let metadata = json!({"harness_id": harness(&server.alice(), body).await});
     let input = "Call the tool tally with {}";
-    let first = server
-        .alice()
-        .run(json!({"input": input, "metadata": metadata}))
-        .await;
+    let first = server.alice().run(json!({"input": input, "metadata": metadata})).await;
     assert_eq!(said(&first), "x /opt/plugins/kit");
 
     server.restart().await;
     let alice = server.alice();
     assert_eq!(
-        said(
-            &alice
-                .run(json!({"input": input, "previous_response_id": first["id"]}))
-                .await
-        ),
+        said(&alice.run(json!({"input": input, "previous_response_id": first["id"]})).await),
         "xx /opt/plugins/kit"
     );
     assert_eq!(
-        said(
-            &alice
-                .run(json!({"input": input, "metadata": metadata}))
-                .await
-        ),
+        said(&alice.run(json!({"input": input, "metadata": metadata})).await),
         "x /opt/plugins/kit"
     );
     let skills = alice

@@ -33,9 +33,5 @@ pub(crate) fn run(args: &Args) -> Result<Outcome, Report> {
     };
     // A reader such as `head` may leave early; the exit code still tells the outcome.
     let _ = std::io::stdout().write_all(page.as_bytes());
-    Ok(if diff.changes.is_empty() {
-        Outcome::Same
-    } else {
-        Outcome::Different
-    })
+    Ok(if diff.changes.is_empty() { Outcome::Same } else { Outcome::Different })
 }

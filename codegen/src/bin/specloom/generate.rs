@@ -96,26 +96,19 @@ pub(crate) fn run(args: &Args) -> Result<Outcome, Report> {
     let out = args.out.as_deref().or(generator.out_path());
     let (Some(_), Some(out)) = (generator.spec_path(), out) else {
         let message = format!("give SPEC and --out DIR, or set `spec` and `out` in {CONFIG}");
-        Command::command()
-            .error(ErrorKind::MissingRequiredArgument, message)
-            .exit()
+        Command::command().error(ErrorKind::MissingRequiredArgument, message).exit()
     };
     let output = generator.generate()?;
     show(&output.warnings);
     let mode = if args.check { Mode::Check } else { Mode::Write };
-    let mut drift = output
-        .files
-        .sync(out, mode, Others::Allowed, &without_check())?;
+    let mut drift = output.files.sync(out, mode, Others::Allowed, &without_check())?;
     for rulings in output
         .specs
         .iter()
         .map(|spec| &spec.rulings)
         .filter(|rulings| args.check && !rulings.is_empty())
     {
-        drift.merge(specloom::check_evidence(
-            rulings,
-            &workspace(&rulings[0].place.file),
-        ));
+        drift.merge(specloom::check_evidence(rulings, &workspace(&rulings[0].place.file)));
     }
     show(&drift);
     if drift.has_errors() {
@@ -134,17 +127,9 @@ impl Args {
             return Generator::from_config(path);
         }
         let beside = self.spec.as_ref().map(|spec| {
-            if spec.is_dir() {
-                spec.join(CONFIG)
-            } else {
-                spec.with_file_name(CONFIG)
-            }
+            if spec.is_dir() { spec.join(CONFIG) } else { spec.with_file_name(CONFIG) }
         });
-        for path in beside
-            .into_iter()
-            .chain([CONFIG.into()])
-            .filter(|path| path.is_file())
-        {
+        for path in beside.into_iter().chain([CONFIG.into()]).filter(|path| path.is_file()) {
             let config = Generator::from_config(path)?;
             let both = config.spec_path().zip(self.spec.as_deref());
             if both.is_none_or(|(one, other)| one.canonicalize().ok() == other.canonicalize().ok())
@@ -179,10 +164,7 @@ impl Args {
             self.rename => |(old, new)| rename(old, new);
             self.remote => |(prefix, folder)| remote(prefix, folder);
         }
-        let derives = self
-            .derive
-            .iter()
-            .map(|text| text.split_once('=').unwrap_or(("*", text)));
+        let derives = self.derive.iter().map(|text| text.split_once('=').unwrap_or(("*", text)));
         derives.fold(options, |options, (name, path)| options.derive(name, path))
     }
 }
@@ -194,18 +176,14 @@ fn without_check() -> String {
         .filter(|word| word != "--check")
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    format!(
-        "specloom {}",
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
-    )
+    format!("specloom {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
 }
 
 /// The nearest folder above `file` that is the root of a workspace or a repository, or else here.
 fn workspace(file: &Path) -> PathBuf {
     let file = std::path::absolute(file).unwrap_or_default();
     let has = |marks: &[&str]| {
-        file.ancestors()
-            .find(|folder| marks.iter().any(|mark| folder.join(mark).exists()))
+        file.ancestors().find(|folder| marks.iter().any(|mark| folder.join(mark).exists()))
     };
     has(&["Cargo.lock", ".git"])
         .or_else(|| has(&["Cargo.toml"]))
@@ -214,11 +192,7 @@ fn workspace(file: &Path) -> PathBuf {
 }
 
 fn summarize(output: &Output, out: &Path, args: &Args) {
-    let state = if args.check {
-        "are up to date"
-    } else {
-        "written"
-    };
+    let state = if args.check { "are up to date" } else { "written" };
     for spec in &output.specs {
         for fallback in spec.fallbacks.iter().filter(|_| args.verbose) {
             anstream::eprintln!(
@@ -228,11 +202,8 @@ fn summarize(output: &Output, out: &Path, args: &Args) {
                 fallback.reason
             );
         }
-        let hint = if args.verbose || spec.fallbacks.is_empty() {
-            ""
-        } else {
-            " (--verbose lists them)"
-        };
+        let hint =
+            if args.verbose || spec.fallbacks.is_empty() { "" } else { " (--verbose lists them)" };
         let counts = format!(
             "{} properties, {} fallbacks to plain JSON{hint}",
             spec.properties,

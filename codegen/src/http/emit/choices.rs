@@ -53,16 +53,9 @@ impl Emitter<'_> {
                 Payload::Empty | Payload::Json(_) | Payload::Text | Payload::Form(..)
             )
         };
-        let derives = choice
-            .cases
-            .iter()
-            .all(is_held)
-            .then(|| quote!(Clone, PartialEq,));
-        let (docs, name, variants) = (
-            docs(summary),
-            ident(&choice.name),
-            choice.cases.iter().map(variant),
-        );
+        let derives = choice.cases.iter().all(is_held).then(|| quote!(Clone, PartialEq,));
+        let (docs, name, variants) =
+            (docs(summary), ident(&choice.name), choice.cases.iter().map(variant));
         quote! { #docs #[derive(#derives Debug)] pub enum #name { #(#variants,)* } }
     }
 }
@@ -101,11 +94,8 @@ pub(super) fn encode(choice: &Choice) -> TokenStream {
         return outgoing(&case.payload);
     }
     let arms = choice.cases.iter().enumerate().map(|(index, case)| {
-        let (name, variant, outgoing) = (
-            item(&choice.name),
-            ident(&case.variant),
-            outgoing(&case.payload),
-        );
+        let (name, variant, outgoing) =
+            (item(&choice.name), ident(&case.variant), outgoing(&case.payload));
         let binding = (!matches!(case.payload, Payload::Empty)).then(|| quote!((body)));
         let index = proc_macro2::Literal::usize_unsuffixed(index);
         quote!(#name::#variant #binding => #outgoing.case(#index),)
@@ -116,22 +106,15 @@ pub(super) fn encode(choice: &Choice) -> TokenStream {
 /// Turns the `Incoming` called `body` into the enum of a choice. It may return a `Rejection`.
 pub(super) fn decode_enum(choice: &Choice) -> TokenStream {
     let arms = choice.cases.iter().enumerate().map(|(index, case)| {
-        let (name, variant, codec) = (
-            item(&choice.name),
-            ident(&case.variant),
-            codec(&case.payload),
-        );
+        let (name, variant, codec) =
+            (item(&choice.name), ident(&case.variant), codec(&case.payload));
         let value = match case.payload {
             Payload::Empty => None,
             Payload::Multipart(_) => Some(quote!((body.multipart()?.collect().await?))),
             _ => Some(quote!((body.#codec()?))),
         };
         let literal = proc_macro2::Literal::usize_unsuffixed(index);
-        let pattern = if index + 1 == choice.cases.len() {
-            quote!(_)
-        } else {
-            quote!(#literal)
-        };
+        let pattern = if index + 1 == choice.cases.len() { quote!(_) } else { quote!(#literal) };
         quote!(#pattern => #name::#variant #value,)
     });
     quote!(match body.case { #(#arms)* })

@@ -45,34 +45,22 @@ pub(super) fn root(api: &Api) -> TokenStream {
     }
 }
 
-fn setter(
-    Scheme {
-        name,
-        setter,
-        secret,
-    }: &Scheme,
-) -> TokenStream {
+fn setter(Scheme { name, setter, secret }: &Scheme) -> TokenStream {
     let (arguments, credential) = match secret {
-        Secret::Token(word) => (
-            quote!(token: impl Into<String>),
-            quote!(Token(#word, token.into())),
-        ),
+        Secret::Token(word) => {
+            (quote!(token: impl Into<String>), quote!(Token(#word, token.into())))
+        }
         Secret::Basic => (
             quote!(user: impl Into<String>, password: impl Into<String>),
             quote!(Basic(user.into(), password.into())),
         ),
         Secret::Key(place, key) => {
             let place = location(*place);
-            (
-                quote!(key: impl Into<String>),
-                quote!(Key(support::#place, #key, key.into())),
-            )
+            (quote!(key: impl Into<String>), quote!(Key(support::#place, #key, key.into())))
         }
     };
-    let (docs, setter) = (
-        docs(&format!("Authenticates by the security scheme `{name}`.")),
-        ident(setter),
-    );
+    let (docs, setter) =
+        (docs(&format!("Authenticates by the security scheme `{name}`.")), ident(setter));
     quote! {
         #docs
         #[must_use]
@@ -111,15 +99,9 @@ impl Emitter<'_> {
         let (argument, body) = self.body(operation);
         arguments.extend(argument);
 
-        let (docs, function, constant) = (
-            docs(&operation.docs),
-            ident(&operation.function),
-            item(&operation.constant),
-        );
-        let (output, error) = (
-            self.choice(&operation.output),
-            self.choice(&operation.error),
-        );
+        let (docs, function, constant) =
+            (docs(&operation.docs), ident(&operation.function), item(&operation.constant));
+        let (output, error) = (self.choice(&operation.output), self.choice(&operation.error));
         let headers = operation.headers.iter().map(|record| item(&record.name));
         let (read_output, read_error) = (decoder(&operation.output), decoder(&operation.error));
         let deprecated = operation.is_deprecated.then(|| quote!(#[deprecated]));
@@ -149,15 +131,11 @@ impl Emitter<'_> {
         };
         let encoded = encode(choice);
         match payload {
-            Some(Payload::Binary) if is_required => (
-                Some(quote!(body: #ty)),
-                quote!(Some(http::Outgoing::binary(body.into()))),
-            ),
+            Some(Payload::Binary) if is_required => {
+                (Some(quote!(body: #ty)), quote!(Some(http::Outgoing::binary(body.into()))))
+            }
             _ if is_required => (Some(quote!(body: #ty)), quote!(Some(#encoded))),
-            _ => (
-                Some(quote!(body: Option<#ty>)),
-                quote!(body.map(|body| #encoded)),
-            ),
+            _ => (Some(quote!(body: Option<#ty>)), quote!(body.map(|body| #encoded))),
         }
     }
 }

@@ -9,9 +9,7 @@ use crate::http::model::{
 };
 
 pub(super) fn operation(operation: &Operation) -> TokenStream {
-    let Operation {
-        id, method, path, ..
-    } = operation;
+    let Operation { id, method, path, .. } = operation;
     let constant = ident(&operation.constant);
     let docs = crate::emit::docs(&format!("`{method} {path}`"));
     let params = operation
@@ -21,28 +19,18 @@ pub(super) fn operation(operation: &Operation) -> TokenStream {
     let lists = [
         (
             "security",
-            operation
-                .security
-                .iter()
-                .map(|schemes| quote!(&[#(#schemes),*]))
-                .collect::<Vec<_>>(),
+            operation.security.iter().map(|schemes| quote!(&[#(#schemes),*])).collect::<Vec<_>>(),
         ),
         ("params", params.map(|field| param(&field.param)).collect()),
         ("bodies", cases(&operation.body)),
         ("outputs", cases(&operation.output)),
-        (
-            "headers",
-            operation.headers.iter().flat_map(values).collect(),
-        ),
+        ("headers", operation.headers.iter().flat_map(values).collect()),
         ("errors", cases(&operation.error)),
     ];
-    let lists = lists
-        .into_iter()
-        .filter(|(_, items)| !items.is_empty())
-        .map(|(name, items)| {
-            let name = ident(name);
-            quote!(#name: &[#(#items),*],)
-        });
+    let lists = lists.into_iter().filter(|(_, items)| !items.is_empty()).map(|(name, items)| {
+        let name = ident(name);
+        quote!(#name: &[#(#items),*],)
+    });
     let public = operation.is_public.then(|| quote!(public: true,));
     quote! {
         #docs
@@ -53,12 +41,7 @@ pub(super) fn operation(operation: &Operation) -> TokenStream {
 }
 
 fn cases(choice: &Choice) -> Vec<TokenStream> {
-    let case = |Case {
-                    statuses,
-                    media_type,
-                    payload,
-                    ..
-                }: &Case| {
+    let case = |Case { statuses, media_type, payload, .. }: &Case| {
         let kind = match payload {
             Payload::Empty => quote!(Empty),
             Payload::Json(_) => quote!(Json),
@@ -82,10 +65,7 @@ fn cases(choice: &Choice) -> Vec<TokenStream> {
 
 /// The fields that are not files.
 fn values(record: &Record) -> impl Iterator<Item = TokenStream> {
-    let fields = record
-        .fields
-        .iter()
-        .filter(|field| matches!(field.content, Content::Value(..)));
+    let fields = record.fields.iter().filter(|field| matches!(field.content, Content::Value(..)));
     fields.map(|field| param(&field.param))
 }
 
@@ -105,26 +85,15 @@ fn param(param: &Param) -> TokenStream {
 }
 
 fn shape(shape: &Shape) -> TokenStream {
-    let scalars = [
-        (shape.text, "text"),
-        (shape.number, "number"),
-        (shape.boolean, "boolean"),
-    ];
-    let mut scalars = scalars
-        .into_iter()
-        .filter_map(|(is_allowed, name)| is_allowed.then_some(name));
+    let scalars = [(shape.text, "text"), (shape.number, "number"), (shape.boolean, "boolean")];
+    let mut scalars =
+        scalars.into_iter().filter_map(|(is_allowed, name)| is_allowed.then_some(name));
     let first = ident(&scalars.next().unwrap_or("none").to_uppercase());
     let others = scalars.map(|name| format_ident!("or_{name}"));
-    let list = shape
-        .items
-        .as_deref()
-        .map(self::shape)
-        .map(|items| quote!(.or_list(&#items)));
+    let list = shape.items.as_deref().map(self::shape).map(|items| quote!(.or_list(&#items)));
     let object = shape.properties.as_ref().map(|properties| {
-        let (names, shapes): (Vec<_>, Vec<_>) = properties
-            .iter()
-            .map(|(name, each)| (name, self::shape(each)))
-            .unzip();
+        let (names, shapes): (Vec<_>, Vec<_>) =
+            properties.iter().map(|(name, each)| (name, self::shape(each))).unzip();
         quote!(.or_object(&[#((#names, #shapes)),*]))
     });
     quote!(http::Shape::#first #(.#others())* #list #object)

@@ -28,17 +28,11 @@ pub(crate) fn sources<'p>(plan: &'p Plan<'p>, api: &'p Api, sides: Sides) -> Vec
         .tags
         .iter()
         .flat_map(|tag| {
-            tag.operations
-                .iter()
-                .map(|each| (format!("{} {}", tag.stem, each.function), each))
+            tag.operations.iter().map(|each| (format!("{} {}", tag.stem, each.function), each))
         })
         .collect();
     let by_operation = |lines: fn(&Operation) -> usize| {
-        partition(
-            named
-                .iter()
-                .map(|(name, each)| (&**name, lines(each), *each)),
-        )
+        partition(named.iter().map(|(name, each)| (&**name, lines(each), *each)))
     };
     let width =
         |each: &Operation| 20 + 12 * each.params.as_ref().map_or(0, |record| record.fields.len());
@@ -56,11 +50,8 @@ pub(crate) fn sources<'p>(plan: &'p Plan<'p>, api: &'p Api, sides: Sides) -> Vec
         ));
     }
     if sides.server {
-        let files = partition(
-            api.tags
-                .iter()
-                .map(|tag| (&*tag.stem, 30 * tag.operations.len(), tag)),
-        );
+        let files =
+            partition(api.tags.iter().map(|tag| (&*tag.stem, 30 * tag.operations.len(), tag)));
         sources.extend(module(
             "server",
             files,
@@ -124,40 +115,24 @@ impl<'p> Emitter<'p> {
 
     /// All that the client and the server share of one operation.
     fn operation(&self, operation: &Operation) -> TokenStream {
-        let Operation {
-            id,
-            body,
-            output,
-            error,
-            ..
-        } = operation;
+        let Operation { id, body, output, error, .. } = operation;
         let description = description::operation(operation);
-        let params = operation
-            .params
-            .iter()
-            .map(|record| self.params(record, id));
+        let params = operation.params.iter().map(|record| self.params(record, id));
         let forms = body.cases.iter().filter_map(|case| match &case.payload {
             Payload::Multipart(record) => Some(self.form(record, id)),
             _ => None,
         });
-        let headers = operation
-            .headers
-            .iter()
-            .map(|record| self.headers(record, id));
+        let headers = operation.headers.iter().map(|record| self.headers(record, id));
         let choices = [
             (body, "body that {} takes"),
             (output, "successful reply to {}"),
             (error, "documented error of {}"),
         ];
-        let enums = choices
-            .into_iter()
-            .filter(|(choice, _)| choice.cases.len() > 1)
-            .map(|(choice, what)| {
-                self.choice_enum(
-                    choice,
-                    &format!("A {}.", what.replace("{}", &format!("`{id}`"))),
-                )
-            });
+        let enums = choices.into_iter().filter(|(choice, _)| choice.cases.len() > 1).map(
+            |(choice, what)| {
+                self.choice_enum(choice, &format!("A {}.", what.replace("{}", &format!("`{id}`"))))
+            },
+        );
         quote!(#description #(#params)* #(#forms)* #(#enums)* #(#headers)*)
     }
 }

@@ -10,19 +10,12 @@ use crate::plan::Ty;
 
 impl Emitter<'_> {
     pub(super) fn params(&self, record: &Record, id: &str) -> TokenStream {
-        self.record(
-            record,
-            &format!("The parameters of `{id}` that are not in its path."),
-            false,
-        )
+        self.record(record, &format!("The parameters of `{id}` that are not in its path."), false)
     }
 
     pub(super) fn headers(&self, record: &Record, id: &str) -> TokenStream {
-        let definition = self.record(
-            record,
-            &format!("The documented headers of a successful `{id}`."),
-            false,
-        );
+        let definition =
+            self.record(record, &format!("The documented headers of a successful `{id}`."), false);
         let (name, reads) = (ident(&record.name), read_fields(record, &quote!(fields)));
         let fields = record.fields.iter().map(|field| ident(&field.name));
         quote! {
@@ -39,11 +32,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn form(&self, record: &Record, id: &str) -> TokenStream {
-        let definition = self.record(
-            record,
-            &format!("The multipart form that `{id}` takes."),
-            true,
-        );
+        let definition =
+            self.record(record, &format!("The multipart form that `{id}` takes."), true);
         let (writes, reads): (Vec<_>, Vec<_>) = record.fields.iter().map(part).unzip();
         let name = ident(&record.name);
         quote! {
@@ -65,11 +55,8 @@ impl Emitter<'_> {
         let (required, optional): (Vec<_>, Vec<_>) =
             record.fields.iter().partition(|field| field.is_required);
         let fields = record.fields.iter().map(|field| {
-            let (docs, name, ty) = (
-                field_docs(field),
-                ident(&field.name),
-                self.content(&field.content),
-            );
+            let (docs, name, ty) =
+                (field_docs(field), ident(&field.name), self.content(&field.content));
             if is_optional(field) {
                 quote!(#docs pub #name: Option<#ty>,)
             } else {
@@ -98,11 +85,7 @@ impl Emitter<'_> {
             .unzip();
         let unset = optional.iter().map(|field| {
             let name = ident(&field.name);
-            if is_optional(field) {
-                quote!(#name: None)
-            } else {
-                quote!(#name: Vec::new())
-            }
+            if is_optional(field) { quote!(#name: None) } else { quote!(#name: Vec::new()) }
         });
         let no_extra = is_form.then(|| quote!(extra: Vec::new()));
         let methods = optional.iter().map(|field| self.methods(field));
@@ -126,11 +109,7 @@ impl Emitter<'_> {
         let (name, stem) = (ident(&field.name), field.name.trim_matches('_'));
         let setter = format_ident!("with_{stem}");
         let (ty, into) = self.argument(&field.content);
-        let value = if is_optional(field) {
-            quote!(Some(value #into))
-        } else {
-            quote!(value)
-        };
+        let value = if is_optional(field) { quote!(Some(value #into)) } else { quote!(value) };
         let accessor = match &field.content {
             Content::Value(ty, Some(default)) => {
                 Some(accessor(&mut self.speller(), &field.name, ty, default))
@@ -173,11 +152,7 @@ fn is_optional(field: &Field) -> bool {
 }
 
 fn field_docs(field: &Field) -> TokenStream {
-    if field.docs.is_empty() {
-        docs(&format!("`{}`", field.param.name))
-    } else {
-        docs(&field.docs)
-    }
+    if field.docs.is_empty() { docs(&format!("`{}`", field.param.name)) } else { docs(&field.docs) }
 }
 
 /// The fields of a struct literal, each taken from the `Fields` at `source`.
@@ -199,18 +174,15 @@ fn part(field: &Field) -> (TokenStream, TokenStream) {
     let (write, read) = match (&field.content, field.is_required) {
         (Content::Value(..), true) => (quote!(put(#key, &self.#name)), quote!(required(#key)?)),
         (Content::Value(..), false) => (quote!(put(#key, &self.#name)), quote!(optional(#key)?)),
-        (Content::File(kind), true) => (
-            quote!(put_files(#key, #kind, [self.#name])),
-            quote!(required_file(#key)?),
-        ),
-        (Content::File(kind), false) => (
-            quote!(put_files(#key, #kind, self.#name)),
-            quote!(optional_file(#key)?),
-        ),
-        (Content::Files(kind), _) => (
-            quote!(put_files(#key, #kind, self.#name)),
-            quote!(files(#key)),
-        ),
+        (Content::File(kind), true) => {
+            (quote!(put_files(#key, #kind, [self.#name])), quote!(required_file(#key)?))
+        }
+        (Content::File(kind), false) => {
+            (quote!(put_files(#key, #kind, self.#name)), quote!(optional_file(#key)?))
+        }
+        (Content::Files(kind), _) => {
+            (quote!(put_files(#key, #kind, self.#name)), quote!(files(#key)))
+        }
     };
     (quote!(parts.#write;), quote!(#name: parts.#read))
 }

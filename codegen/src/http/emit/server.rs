@@ -36,15 +36,9 @@ impl Emitter<'_> {
         let (name, function) = (ident(&tag.trait_name), routes_function(tag));
         let (trait_docs, routes_docs) = (
             docs(&tag.docs),
-            docs(&format!(
-                "The operations of `{}`, served by `api`.",
-                tag.trait_name
-            )),
+            docs(&format!("The operations of `{}`, served by `api`.", tag.trait_name)),
         );
-        let methods = tag
-            .operations
-            .iter()
-            .map(|operation| self.handler(operation));
+        let methods = tag.operations.iter().map(|operation| self.handler(operation));
         let routes = tag.operations.iter().map(route);
         quote! {
             #trait_docs
@@ -72,11 +66,7 @@ impl Emitter<'_> {
             arguments.push(quote!(#name: #ty));
         }
         arguments.extend(
-            operation
-                .params
-                .iter()
-                .map(|record| item(&record.name))
-                .map(|ty| quote!(params: #ty)),
+            operation.params.iter().map(|record| item(&record.name)).map(|ty| quote!(params: #ty)),
         );
         let ty = self.choice(&operation.body);
         let body = match &operation.body.cases[..] {
@@ -87,18 +77,11 @@ impl Emitter<'_> {
             _ => Some(ty),
         };
         arguments.extend(body.map(|ty| {
-            if operation.is_body_required {
-                quote!(body: #ty)
-            } else {
-                quote!(body: Option<#ty>)
-            }
+            if operation.is_body_required { quote!(body: #ty) } else { quote!(body: Option<#ty>) }
         }));
 
-        let (docs, function, output) = (
-            docs(&operation.docs),
-            ident(&operation.function),
-            self.choice(&operation.output),
-        );
+        let (docs, function, output) =
+            (docs(&operation.docs), ident(&operation.function), self.choice(&operation.output));
         let headers = operation.headers.iter().map(|record| item(&record.name));
         quote! {
             #docs
@@ -115,30 +98,20 @@ fn route(operation: &Operation) -> TokenStream {
         .map(|field| (ident(&field.name), quote!(input.fields.required()?)))
         .collect();
     locals.extend(operation.params.iter().map(|record| {
-        let (name, fields) = (
-            item(&record.name),
-            read_fields(record, &quote!(input.fields)),
-        );
+        let (name, fields) = (item(&record.name), read_fields(record, &quote!(input.fields)));
         (ident("params"), quote!(#name { #fields }))
     }));
     locals.extend(read_body(operation).map(|body| (ident("body"), body)));
     let (names, values): (Vec<_>, Vec<_>) = locals.into_iter().unzip();
 
-    let input = if names.is_empty() {
-        quote!(_)
-    } else {
-        quote!(mut input)
-    };
+    let input = if names.is_empty() { quote!(_) } else { quote!(mut input) };
     let (bind, caller) = if operation.is_public {
         (quote!(public), None)
     } else {
         (quote!(route), Some(quote!(caller,)))
     };
-    let (constant, function, encoded) = (
-        item(&operation.constant),
-        ident(&operation.function),
-        encode(&operation.output),
-    );
+    let (constant, function, encoded) =
+        (item(&operation.constant), ident(&operation.function), encode(&operation.output));
     let is_empty =
         matches!(&operation.output.cases[..], [case] if matches!(case.payload, Payload::Empty));
     let output = if is_empty { quote!(()) } else { quote!(body) };

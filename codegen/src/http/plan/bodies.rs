@@ -7,14 +7,7 @@ use crate::http::model::{Case, Choice, Content, Field, Payload, Record};
 use crate::names::{self, Scope, Wish};
 use crate::plan::Ty;
 
-const LINES: [&str; 6] = [
-    "x-ndjson",
-    "ndjson",
-    "jsonl",
-    "jsonlines",
-    "x-jsonlines",
-    "stream+json",
-];
+const LINES: [&str; 6] = ["x-ndjson", "ndjson", "jsonl", "jsonlines", "x-jsonlines", "stream+json"];
 
 /// What an operation may answer.
 pub(super) struct Replies {
@@ -25,9 +18,7 @@ pub(super) struct Replies {
 
 impl<'a> Planner<'a> {
     pub(super) fn request_body(&mut self, operation: &str, node: Option<&Node<'a>>) -> Choice {
-        let cases = node
-            .map(|node| self.cases(node, "", Some(operation)))
-            .unwrap_or_default();
+        let cases = node.map(|node| self.cases(node, "", Some(operation))).unwrap_or_default();
         choice(format!("{operation}Body"), cases)
     }
 
@@ -57,14 +48,8 @@ impl<'a> Planner<'a> {
         let mut outputs = Vec::new();
         for (status, node) in &successes {
             let has_body = method != "HEAD" && !matches!(&**status, "204" | "304");
-            let cases = if has_body {
-                self.cases(node, status, None)
-            } else {
-                Vec::new()
-            };
-            let empty = cases
-                .is_empty()
-                .then(|| bare(status, "", docs(node), Payload::Empty));
+            let cases = if has_body { self.cases(node, status, None) } else { Vec::new() };
+            let empty = cases.is_empty().then(|| bare(status, "", docs(node), Payload::Empty));
             outputs.extend(cases.into_iter().chain(empty));
         }
         if outputs.is_empty() {
@@ -85,13 +70,11 @@ impl<'a> Planner<'a> {
         let mut errors = Vec::<Case>::new();
         for (status, node) in failures {
             for case in self.cases(node, status, None) {
-                let same = errors
-                    .iter_mut()
-                    .find(|other| match (&other.payload, &case.payload) {
-                        (Payload::Json(one), Payload::Json(other)) => one == other,
-                        (Payload::Text, Payload::Text) => true,
-                        _ => false,
-                    });
+                let same = errors.iter_mut().find(|other| match (&other.payload, &case.payload) {
+                    (Payload::Json(one), Payload::Json(other)) => one == other,
+                    (Payload::Text, Payload::Text) => true,
+                    _ => false,
+                });
                 match (same, &case.payload) {
                     (Some(same), _) if same.statuses.ends_with(status) => {}
                     (Some(same), _) => {
@@ -113,9 +96,7 @@ impl<'a> Planner<'a> {
         let mut cases = Vec::<Case>::new();
         for (media_type, media) in holder.entries("content") {
             // A second spelling of a multipart form would define its struct again.
-            if cases
-                .iter()
-                .any(|case| matches!(case.payload, Payload::Multipart(_)))
+            if cases.iter().any(|case| matches!(case.payload, Payload::Multipart(_)))
                 && media_type.to_lowercase().starts_with("multipart/form-data")
             {
                 continue;
@@ -180,10 +161,9 @@ impl<'a> Planner<'a> {
             _ if LINES.contains(&subtype(essence))
                 || (is_json && (item.is_some() || media_type.contains("stream="))) =>
             {
-                Payload::Lines(self.ty(
-                    item.or_else(|| stream_item(node, &schema)).as_ref(),
-                    Ty::Any,
-                ))
+                Payload::Lines(
+                    self.ty(item.or_else(|| stream_item(node, &schema)).as_ref(), Ty::Any),
+                )
             }
             ("application/x-www-form-urlencoded", _) => {
                 let encodings = media.get("encoding");
@@ -221,10 +201,7 @@ impl<'a> Planner<'a> {
     /// is a string that may have a `contentSchema`.
     fn event_data(&self, media: &Node<'a>) -> Option<Node<'a>> {
         media.get("x-specloom-item").or_else(|| {
-            let data = self
-                .schema(media.get("itemSchema"))
-                .properties()
-                .shift_remove("data")?;
+            let data = self.schema(media.get("itemSchema")).properties().shift_remove("data")?;
             self.schema(data).keyword("contentSchema")
         })
     }
@@ -234,9 +211,7 @@ impl<'a> Planner<'a> {
         for (name, nodes) in schema.properties() {
             let encoding = media.get("encoding").and_then(|all| all.get(name));
             let own = self.schema(nodes.clone());
-            let content_type = encoding
-                .as_ref()
-                .map(|encoding| encoding.text("contentType"));
+            let content_type = encoding.as_ref().map(|encoding| encoding.text("contentType"));
             let content_type = content_type.or_else(|| {
                 own.keyword("contentMediaType")
                     .or(own.items().keyword("contentMediaType"))?
@@ -245,9 +220,7 @@ impl<'a> Planner<'a> {
             });
             let content_type =
                 content_type.filter(|it| it.contains('/') && !it.contains([',', '*']));
-            let content_type = content_type
-                .unwrap_or("application/octet-stream")
-                .to_owned();
+            let content_type = content_type.unwrap_or("application/octet-stream").to_owned();
             let mut is_required = schema.requires(name);
             let content = if own.items().is_binary() {
                 Content::Files(content_type)
@@ -271,10 +244,7 @@ impl<'a> Planner<'a> {
             });
         }
         name_fields(&mut fields, &["extra"]);
-        Record {
-            name: format!("{operation}Form"),
-            fields,
-        }
+        Record { name: format!("{operation}Form"), fields }
     }
 }
 
@@ -285,27 +255,18 @@ fn choice(name: String, mut cases: Vec<Case>) -> Choice {
         identity: &case.media_type,
     });
     let granted = Scope::default().grant(&Vec::from_iter(wishes), |index| {
-        let Case {
-            statuses,
-            media_type,
-            ..
-        } = &cases[index];
+        let Case { statuses, media_type, .. } = &cases[index];
         [subtype(media_type), media_type]
             .map(|words| status_name(statuses) + &names::type_name(words))
             .into()
     });
-    cases
-        .iter_mut()
-        .zip(granted)
-        .for_each(|(case, variant)| case.variant = variant);
+    cases.iter_mut().zip(granted).for_each(|(case, variant)| case.variant = variant);
     Choice { name, cases }
 }
 
 /// Before `itemSchema`, documents described a stream by one item, or as a list of them.
 fn stream_item<'a>(node: Option<Node<'a>>, schema: &Schema<'a>) -> Option<Node<'a>> {
-    schema
-        .keyword("items")
-        .or(node.filter(|_| schema.is_container()))
+    schema.keyword("items").or(node.filter(|_| schema.is_container()))
 }
 
 fn bare(status: &str, media_type: &str, docs: String, payload: Payload) -> Case {
@@ -319,17 +280,14 @@ fn bare(status: &str, media_type: &str, docs: String, payload: Payload) -> Case 
 }
 
 fn subtype(media_type: &str) -> &str {
-    media_type
-        .split_once('/')
-        .map_or(media_type, |(_, subtype)| subtype)
+    media_type.split_once('/').map_or(media_type, |(_, subtype)| subtype)
 }
 
 /// The name of the first of `statuses`.
 fn status_name(statuses: &str) -> String {
     let status = statuses.split(' ').next().unwrap_or_default();
-    let reason = ::http::StatusCode::from_bytes(status.as_bytes())
-        .ok()
-        .and_then(|it| it.canonical_reason());
+    let reason =
+        ::http::StatusCode::from_bytes(status.as_bytes()).ok().and_then(|it| it.canonical_reason());
     match (reason, status) {
         (Some(reason), _) => names::type_name(&reason.to_lowercase()),
         (_, "") => String::new(),

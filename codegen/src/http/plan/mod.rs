@@ -38,26 +38,14 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
     let bundle = plan.bundle;
     if !bundle.is_openapi() {
         report
-            .error(
-                "bad-option",
-                "a JSON Schema has no operations to make a client or a server of",
-            )
+            .error("bad-option", "a JSON Schema has no operations to make a client or a server of")
             .at(bundle.place(""))
             .help("leave out `--client` and `--server`, or give an OpenAPI document");
     }
-    let root = Node {
-        pointer: String::new(),
-        value: &bundle.root,
-    };
+    let root = Node { pointer: String::new(), value: &bundle.root };
     let base_url = skeleton::base_url(&bundle.root["servers"]);
-    let mut planner = Planner {
-        bundle,
-        plan,
-        report,
-        has_schemes: false,
-        security: Vec::new(),
-        base_url,
-    };
+    let mut planner =
+        Planner { bundle, plan, report, has_schemes: false, security: Vec::new(), base_url };
     match skeleton::security(root.value) {
         Ok(security) => planner.security = security,
         Err(fault) => planner.refuse(
@@ -76,20 +64,14 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
     if sides.server {
         planner.warn_of_twins(&sites);
     }
-    let functions = methods.name_all(
-        &Vec::from_iter(sites.iter().map(|site| &*site.name)),
-        names::field_name,
-    );
+    let functions =
+        methods.name_all(&Vec::from_iter(sites.iter().map(|site| &*site.name)), names::field_name);
 
     // Tags that differ only in spelling are one.
     let mut tagged = IndexMap::<String, (String, Vec<Operation>)>::new();
     for (site, function) in sites.iter().zip(functions) {
         if let Some((tag, operation)) = planner.operation(site, function) {
-            tagged
-                .entry(names::field_name(&tag))
-                .or_insert((tag, Vec::new()))
-                .1
-                .push(operation);
+            tagged.entry(names::field_name(&tag)).or_insert((tag, Vec::new())).1.push(operation);
         }
     }
     let traits = Scope::default()
@@ -97,12 +79,8 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
             names::type_name(stem) + "Api"
         });
     let tag = |((stem, (name, operations)), trait_name): ((String, (String, _)), _)| {
-        let described = elements(&bundle.root["tags"])
-            .iter()
-            .find(|tag| tag["name"] == name);
-        let description = described
-            .and_then(|tag| tag["description"].as_str())
-            .unwrap_or_default();
+        let described = elements(&bundle.root["tags"]).iter().find(|tag| tag["name"] == name);
+        let description = described.and_then(|tag| tag["description"].as_str()).unwrap_or_default();
         Tag {
             stem,
             trait_name,
@@ -120,10 +98,8 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
 impl<'a> Planner<'a> {
     fn schemes(&mut self, root: &Node<'a>, methods: &mut Scope) -> Vec<Scheme> {
         let mut secrets = Vec::new();
-        for (name, node) in root
-            .get("components")
-            .map(|all| all.entries("securitySchemes"))
-            .unwrap_or_default()
+        for (name, node) in
+            root.get("components").map(|all| all.entries("securitySchemes")).unwrap_or_default()
         {
             match skeleton::secret(node.follow(self.bundle).value) {
                 Ok(secret) => secrets.extend(secret.map(|secret| (name, secret))),
@@ -135,18 +111,14 @@ impl<'a> Planner<'a> {
                 ),
             }
         }
-        let setters = methods.name_all(
-            &Vec::from_iter(secrets.iter().map(|(name, _)| *name)),
-            |name| format!("with_{}", names::snake(name)),
-        );
+        let setters = methods
+            .name_all(&Vec::from_iter(secrets.iter().map(|(name, _)| *name)), |name| {
+                format!("with_{}", names::snake(name))
+            });
         secrets
             .into_iter()
             .zip(setters)
-            .map(|((name, secret), setter)| Scheme {
-                name: name.to_owned(),
-                setter,
-                secret,
-            })
+            .map(|((name, secret), setter)| Scheme { name: name.to_owned(), setter, secret })
             .collect()
     }
 
@@ -161,10 +133,7 @@ impl<'a> Planner<'a> {
                     "a request for `{}` is also one for `{twin}`, so only one of their handlers is ever called",
                     site.path
                 );
-                let node = Node {
-                    pointer: site.pointer.clone(),
-                    value: site.value,
-                };
+                let node = Node { pointer: site.pointer.clone(), value: site.value };
                 self.warn(
                     "same-route",
                     message,
@@ -181,10 +150,7 @@ impl<'a> Planner<'a> {
         site: &OperationSite<'a>,
         function: String,
     ) -> Option<(String, Operation)> {
-        let node = Node {
-            pointer: site.pointer.clone(),
-            value: site.value,
-        };
+        let node = Node { pointer: site.pointer.clone(), value: site.value };
         let (name, path, method) = (&site.name, site.path, site.method.to_uppercase());
         let facts = skeleton::operation(site.value)
             .inspect_err(|fault| {
@@ -211,27 +177,18 @@ impl<'a> Planner<'a> {
             );
             return None;
         }
-        let parameters = site
-            .parameters()
-            .map(|(pointer, value)| Node { pointer, value });
+        let parameters = site.parameters().map(|(pointer, value)| Node { pointer, value });
         let (path_params, others) = self.parameters(path, &node, parameters.collect());
         let body = node.get("requestBody").map(|body| body.follow(self.bundle));
-        let Replies {
-            output,
-            headers,
-            error,
-        } = self.replies(name, &node, &method);
+        let Replies { output, headers, error } = self.replies(name, &node, &method);
 
         let servers = site.value.get("servers").or(site.item.get("servers"));
-        let elsewhere = servers
-            .and_then(skeleton::base_url)
-            .filter(|url| Some(url) != self.base_url.as_ref());
+        let elsewhere =
+            servers.and_then(skeleton::base_url).filter(|url| Some(url) != self.base_url.as_ref());
         let docs = [
             facts.summary.clone(),
             Some(format!("`{method} {path}`")),
-            facts
-                .description
-                .filter(|description| Some(description) != facts.summary.as_ref()),
+            facts.description.filter(|description| Some(description) != facts.summary.as_ref()),
             elsewhere.map(|url| {
                 format!(
                     "It has a server of its own, `{url}`. Call it on a client with that base URL."
@@ -240,9 +197,7 @@ impl<'a> Planner<'a> {
         ];
         let requirements = facts.security.as_ref().unwrap_or(&self.security);
         let operation = Operation {
-            id: facts
-                .operation_id
-                .unwrap_or_else(|| format!("{method} {path}")),
+            id: facts.operation_id.unwrap_or_else(|| format!("{method} {path}")),
             path: path.to_owned(),
             method,
             constant: function.to_uppercase(),
@@ -256,22 +211,13 @@ impl<'a> Planner<'a> {
             is_deprecated: facts.deprecated,
             path_params,
             params: record(format!("{name}Params"), others),
-            is_body_required: body
-                .as_ref()
-                .is_some_and(|body| body.value["required"] == true),
+            is_body_required: body.as_ref().is_some_and(|body| body.value["required"] == true),
             body: self.request_body(name, body.as_ref()),
             output,
             headers,
             error,
         };
-        Some((
-            facts
-                .tags
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| "default".to_owned()),
-            operation,
-        ))
+        Some((facts.tags.into_iter().next().unwrap_or_else(|| "default".to_owned()), operation))
     }
 
     fn schema(&self, nodes: impl IntoIterator<Item = Node<'a>>) -> Schema<'a> {
@@ -280,10 +226,7 @@ impl<'a> Planner<'a> {
 
     /// The type of `schema`, or `fallback` if there is none.
     fn ty(&self, schema: Option<&Node<'a>>, fallback: Ty) -> Ty {
-        schema
-            .and_then(|schema| self.plan.ty(&schema.pointer))
-            .cloned()
-            .unwrap_or(fallback)
+        schema.and_then(|schema| self.plan.ty(&schema.pointer)).cloned().unwrap_or(fallback)
     }
 
     /// The same without null, which text cannot tell from absence; and whether it had null.
@@ -302,17 +245,11 @@ impl<'a> Planner<'a> {
     }
 
     fn refuse(&mut self, code: &'static str, message: String, node: &Node<'a>, help: &str) {
-        self.report
-            .error(code, message)
-            .at(self.bundle.place(&node.pointer))
-            .help(help);
+        self.report.error(code, message).at(self.bundle.place(&node.pointer)).help(help);
     }
 
     fn warn(&mut self, code: &'static str, message: String, node: &Node<'a>, help: &str) {
-        self.report
-            .warning(code, message)
-            .at(self.bundle.place(&node.pointer))
-            .help(help);
+        self.report.warning(code, message).at(self.bundle.place(&node.pointer)).help(help);
     }
 }
 

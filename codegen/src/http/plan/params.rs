@@ -28,11 +28,8 @@ impl<'a> Planner<'a> {
         for node in nodes {
             if let Some(field) = self.field(&node.follow(self.bundle), json!({})) {
                 let Param { name, location, .. } = &field.param;
-                let name = if *location == Location::Header {
-                    name.to_lowercase()
-                } else {
-                    name.clone()
-                };
+                let name =
+                    if *location == Location::Header { name.to_lowercase() } else { name.clone() };
                 declared.insert((*location as u8, name), (field, node));
             }
         }
@@ -72,10 +69,7 @@ impl<'a> Planner<'a> {
             operation,
             "it is taken for a string; declare it to give it a type",
         );
-        let shape = Shape {
-            text: true,
-            ..Shape::default()
-        };
+        let shape = Shape { text: true, ..Shape::default() };
         let param = Param {
             name: name.to_owned(),
             location: Location::Path,
@@ -95,15 +89,11 @@ impl<'a> Planner<'a> {
     /// The headers of any of `responses`. One is required only if all of them require it.
     pub(super) fn headers(&mut self, responses: &[Node<'a>]) -> Vec<Field> {
         let mut headers = IndexMap::<String, (Field, usize)>::new();
-        for (name, node) in responses
-            .iter()
-            .flat_map(|response| response.entries("headers"))
-        {
+        for (name, node) in responses.iter().flat_map(|response| response.entries("headers")) {
             let key = name.to_lowercase();
             let filler = json!({"in": "header", "name": name});
-            if let Some(field) = self
-                .field(&node.follow(self.bundle), filler)
-                .filter(|_| key != "content-type")
+            if let Some(field) =
+                self.field(&node.follow(self.bundle), filler).filter(|_| key != "content-type")
             {
                 let count = usize::from(field.is_required);
                 headers.entry(key).or_insert((field, 0)).1 += count;
@@ -111,10 +101,7 @@ impl<'a> Planner<'a> {
         }
         headers
             .into_values()
-            .map(|(field, count)| Field {
-                is_required: count == responses.len(),
-                ..field
-            })
+            .map(|(field, count)| Field { is_required: count == responses.len(), ..field })
             .collect()
     }
 
@@ -122,43 +109,22 @@ impl<'a> Planner<'a> {
     fn field(&mut self, node: &Node<'a>, filler: Value) -> Option<Field> {
         let placement = self.placement(node, filler)?;
         let media = node.entries("content").into_iter().next();
-        let is_json = media
-            .as_ref()
-            .is_some_and(|(media_type, _)| media_type.contains("json"));
+        let is_json = media.as_ref().is_some_and(|(media_type, _)| media_type.contains("json"));
         let schema = media.map_or_else(|| node.get("schema"), |(_, media)| media.get("schema"));
         let composed = self.schema(schema.clone());
         let fallback = if is_json { Ty::Any } else { Ty::String };
         let (ty, is_nullable) = self.bare_ty(schema.as_ref(), fallback);
         let is_required =
             placement.is_required && (!is_nullable || placement.location == Location::Path);
-        let shape = composed.shape(if placement.style == Style::DeepObject {
-            DEEP
-        } else {
-            2
-        });
-        let style = if is_json {
-            Some((Style::Json, false))
-        } else {
-            own_style(&placement)
-        };
-        let Placement {
-            name,
-            location,
-            is_reserved,
-            ..
-        } = placement;
+        let shape = composed.shape(if placement.style == Style::DeepObject { DEEP } else { 2 });
+        let style = if is_json { Some((Style::Json, false)) } else { own_style(&placement) };
+        let Placement { name, location, is_reserved, .. } = placement;
         Some(Field {
             name: String::new(),
             docs: docs(node),
             content: self.value(ty, &composed),
             is_required,
-            param: Param {
-                name,
-                location,
-                style,
-                is_reserved,
-                shape,
-            },
+            param: Param { name, location, style, is_reserved, shape },
         })
     }
 
@@ -168,12 +134,7 @@ impl<'a> Planner<'a> {
             Err(fault) => fault,
         };
         let help = "it needs a `name`, an `in` of path, query, header or cookie, and a `style` that suits that place";
-        self.refuse(
-            "bad-parameter",
-            format!("this parameter cannot be read: {fault}"),
-            node,
-            help,
-        );
+        self.refuse("bad-parameter", format!("this parameter cannot be read: {fault}"), node, help);
         None
     }
 
@@ -186,14 +147,9 @@ impl<'a> Planner<'a> {
     ) -> Param {
         let (mut style, mut is_reserved) = (None, false);
         if let Some(encoding) = encoding {
-            if ["style", "explode", "allowReserved"]
-                .iter()
-                .any(|key| encoding.get(key).is_some())
-            {
+            if ["style", "explode", "allowReserved"].iter().any(|key| encoding.get(key).is_some()) {
                 let placement = self.placement(&encoding, json!({"in": "query", "name": name}));
-                is_reserved = placement
-                    .as_ref()
-                    .is_some_and(|placement| placement.is_reserved);
+                is_reserved = placement.as_ref().is_some_and(|placement| placement.is_reserved);
                 style = placement.map(|placement| (placement.style, placement.explode));
             } else if encoding.text("contentType").contains("json") {
                 style = Some((Style::Json, false));
@@ -207,13 +163,7 @@ impl<'a> Planner<'a> {
             None => usize::from(self.schema(nodes.clone()).has_type("array")),
         };
         let shape = self.schema(nodes).shape(depth);
-        Param {
-            name: name.to_owned(),
-            location: Location::Body,
-            style,
-            is_reserved,
-            shape,
-        }
+        Param { name: name.to_owned(), location: Location::Body, style, is_reserved, shape }
     }
 }
 
@@ -239,10 +189,7 @@ pub(super) fn name_fields(fields: &mut [Field], taken: &[&str]) {
             .map(|text| names::field_name(&text))
             .into()
     });
-    fields
-        .iter_mut()
-        .zip(granted)
-        .for_each(|(field, name)| field.name = name);
+    fields.iter_mut().zip(granted).for_each(|(field, name)| field.name = name);
 }
 
 fn own_style(placement: &Placement) -> Option<(Style, bool)> {
@@ -253,7 +200,5 @@ fn own_style(placement: &Placement) -> Option<(Style, bool)> {
 /// The names in braces, before any query or fragment.
 fn variables(path: &str) -> impl Iterator<Item = &str> {
     let path = path.split(['?', '#']).next().unwrap_or_default();
-    path.split('{')
-        .skip(1)
-        .filter_map(|rest| Some(rest.split_once('}')?.0))
+    path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
 }

@@ -22,38 +22,21 @@ pub(super) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn get(&self, key: &str) -> Option<Self> {
-        Some(Self {
-            value: self.value.get(key)?,
-            pointer: pointer::child(&self.pointer, key),
-        })
+        Some(Self { value: self.value.get(key)?, pointer: pointer::child(&self.pointer, key) })
     }
 
     /// The members of the object at `key`.
     pub(super) fn entries(&self, key: &str) -> Vec<(&'a str, Self)> {
         let above = pointer::child(&self.pointer, key);
-        let member = |(name, value)| {
-            (
-                name,
-                Self {
-                    pointer: pointer::child(&above, name),
-                    value,
-                },
-            )
-        };
+        let member = |(name, value)| (name, Self { pointer: pointer::child(&above, name), value });
         entries(&self.value[key]).map(member).collect()
     }
 
     /// The items of the list at `key`.
     pub(super) fn elements(&self, key: &str) -> Vec<Self> {
-        let item = |(index, value)| Self {
-            pointer: format!("{}/{key}/{index}", self.pointer),
-            value,
-        };
-        elements(&self.value[key])
-            .iter()
-            .enumerate()
-            .map(item)
-            .collect()
+        let item =
+            |(index, value)| Self { pointer: format!("{}/{key}/{index}", self.pointer), value };
+        elements(&self.value[key]).iter().enumerate().map(item).collect()
     }
 
     /// The node itself or, if it is a reference, the end of its chain.
@@ -84,21 +67,10 @@ impl<'a> Schema<'a> {
                 continue;
             }
             for (keyword, applies) in [("oneOf", false), ("anyOf", false), ("allOf", applies)] {
-                stack.extend(
-                    node.elements(keyword)
-                        .into_iter()
-                        .rev()
-                        .map(|each| (each, applies)),
-                );
+                stack.extend(node.elements(keyword).into_iter().rev().map(|each| (each, applies)));
             }
             if let Some((pointer, value)) = bundle.target(node.value) {
-                stack.push((
-                    Node {
-                        pointer: pointer.to_owned(),
-                        value,
-                    },
-                    applies,
-                ));
+                stack.push((Node { pointer: pointer.to_owned(), value }, applies));
             }
             parts.push((node, applies));
         }
@@ -118,12 +90,12 @@ impl<'a> Schema<'a> {
             _ => false,
         };
         self.values().any(|part| match (&part["type"], name) {
-            (Value::Null, "object") => ["properties", "additionalProperties"]
-                .iter()
-                .any(|key| part.get(key).is_some()),
-            (Value::Null, "array") => ["items", "prefixItems"]
-                .iter()
-                .any(|key| part.get(key).is_some()),
+            (Value::Null, "object") => {
+                ["properties", "additionalProperties"].iter().any(|key| part.get(key).is_some())
+            }
+            (Value::Null, "array") => {
+                ["items", "prefixItems"].iter().any(|key| part.get(key).is_some())
+            }
             (Value::Null, _) => {
                 is_instance(&part["const"]) || elements(&part["enum"]).iter().any(is_instance)
             }
@@ -138,9 +110,7 @@ impl<'a> Schema<'a> {
     /// Whether it stands for bytes as they are.
     pub(super) fn is_binary(&self) -> bool {
         self.values().any(|part| {
-            let is_raw = part
-                .get("contentEncoding")
-                .is_none_or(|encoding| encoding == "binary");
+            let is_raw = part.get("contentEncoding").is_none_or(|encoding| encoding == "binary");
             let has_bytes =
                 part.get("contentMediaType").is_some() && part.get("contentSchema").is_none();
             part["format"] == "binary"
@@ -151,18 +121,13 @@ impl<'a> Schema<'a> {
 
     /// The value of `keyword` in the first part that has it and always applies.
     pub(super) fn keyword(&self, keyword: &str) -> Option<Node<'a>> {
-        self.parts
-            .iter()
-            .filter(|(_, applies)| *applies)
-            .find_map(|(node, _)| node.get(keyword))
+        self.parts.iter().filter(|(_, applies)| *applies).find_map(|(node, _)| node.get(keyword))
     }
 
     /// What any part says of the items of a list.
     pub(super) fn items(&self) -> Self {
         let items = self.parts.iter().flat_map(|(node, _)| {
-            node.elements("prefixItems")
-                .into_iter()
-                .chain(node.get("items"))
+            node.elements("prefixItems").into_iter().chain(node.get("items"))
         });
         Self::new(self.bundle, items)
     }
@@ -170,11 +135,7 @@ impl<'a> Schema<'a> {
     /// Each property, with every part's schema for it.
     pub(super) fn properties(&self) -> IndexMap<&'a str, Vec<Node<'a>>> {
         let mut properties = IndexMap::<_, Vec<_>>::new();
-        for (name, node) in self
-            .parts
-            .iter()
-            .flat_map(|(node, _)| node.entries("properties"))
-        {
+        for (name, node) in self.parts.iter().flat_map(|(node, _)| node.entries("properties")) {
             properties.entry(name).or_default().push(node);
         }
         properties
@@ -182,21 +143,13 @@ impl<'a> Schema<'a> {
 
     pub(super) fn requires(&self, name: &str) -> bool {
         let applying = self.parts.iter().filter(|(_, applies)| *applies);
-        applying
-            .flat_map(|(node, _)| elements(&node.value["required"]))
-            .any(|each| each == name)
+        applying.flat_map(|(node, _)| elements(&node.value["required"])).any(|each| each == name)
     }
 
     /// What undeclared properties hold, if the schema expects any.
     pub(super) fn others(&self) -> Option<Self> {
-        let patterns = self
-            .parts
-            .iter()
-            .flat_map(|(node, _)| node.entries("patternProperties"));
-        let rest = self
-            .parts
-            .iter()
-            .filter_map(|(node, _)| node.get("additionalProperties"));
+        let patterns = self.parts.iter().flat_map(|(node, _)| node.entries("patternProperties"));
+        let rest = self.parts.iter().filter_map(|(node, _)| node.get("additionalProperties"));
         let nodes: Vec<_> = patterns.map(|(_, node)| node).chain(rest).collect();
         let is_expected = nodes.iter().any(|node| *node.value != false);
         (is_expected || (nodes.is_empty() && self.properties().is_empty()))
@@ -211,15 +164,10 @@ impl<'a> Schema<'a> {
     fn shape_within(&self, depth: usize, budget: &mut usize) -> Shape {
         *budget = budget.saturating_sub(1);
         let below = depth.checked_sub(1).filter(|_| *budget > 0);
-        let text = || Shape {
-            text: true,
-            ..Shape::default()
-        };
+        let text = || Shape { text: true, ..Shape::default() };
         let mut inner =
             |schema: Self| below.map_or_else(text, |depth| schema.shape_within(depth, budget));
-        let items = self
-            .has_type("array")
-            .then(|| Box::new(inner(self.items())));
+        let items = self.has_type("array").then(|| Box::new(inner(self.items())));
         let properties = self.has_type("object").then(|| {
             let declared = self
                 .properties()
@@ -228,8 +176,7 @@ impl<'a> Schema<'a> {
             let all = declared
                 .chain(self.others().map(|others| ("", others)))
                 .filter(|_| below.is_some());
-            all.map(|(name, schema)| (name.to_owned(), inner(schema)))
-                .collect()
+            all.map(|(name, schema)| (name.to_owned(), inner(schema))).collect()
         });
         let shape = Shape {
             text: self.has_type("string"),
@@ -238,10 +185,6 @@ impl<'a> Schema<'a> {
             items,
             properties,
         };
-        if shape == Shape::default() {
-            text()
-        } else {
-            shape
-        }
+        if shape == Shape::default() { text() } else { shape }
     }
 }

@@ -21,14 +21,7 @@ fn read<T: DeserializeOwned>(node: &Value, keys: &[&str], mut filler: Value) -> 
 
 /// An operation's own facts, without its parameters, body and responses.
 pub(super) fn operation(node: &Value) -> Result<openapiv3::Operation, String> {
-    let keys = [
-        "operationId",
-        "tags",
-        "summary",
-        "description",
-        "deprecated",
-        "security",
-    ];
+    let keys = ["operationId", "tags", "summary", "description", "deprecated", "security"];
     read(node, &keys, json!({"responses": {}}))
 }
 
@@ -50,19 +43,8 @@ pub(super) struct Placement {
 
 /// Reads a parameter. `filler` gives a header or a form's field the keys that it lacks.
 pub(super) fn parameter(node: &Value, mut filler: Value) -> Result<Placement, String> {
-    let keys = [
-        "name",
-        "in",
-        "required",
-        "style",
-        "explode",
-        "allowReserved",
-    ];
-    let own = if filler.get("in").is_some() {
-        &keys[2..]
-    } else {
-        &keys
-    };
+    let keys = ["name", "in", "required", "style", "explode", "allowReserved"];
+    let own = if filler.get("in").is_some() { &keys[2..] } else { &keys };
     filler["content"] = json!({});
     let parameter: Parameter = read(node, own, filler)?;
     let (location, style, is_reserved) = match &parameter {
@@ -74,11 +56,7 @@ pub(super) fn parameter(node: &Value, mut filler: Value) -> Result<Placement, St
             };
             (Location::Path, style, node["x-specloom-slashes"] == true)
         }
-        Parameter::Query {
-            style,
-            allow_reserved,
-            ..
-        } => {
+        Parameter::Query { style, allow_reserved, .. } => {
             let style = match style {
                 QueryStyle::Form => Style::Form,
                 QueryStyle::SpaceDelimited => Style::SpaceDelimited,
@@ -114,34 +92,28 @@ pub(super) fn secret(node: &Value) -> Result<Option<Secret>, String> {
     }
     let filler = json!({"flows": {}, "openIdConnectUrl": ""});
     let bearer = Secret::Token("Bearer".to_owned());
-    Ok(Some(
-        match read(node, &["type", "in", "name", "scheme"], filler)? {
-            SecurityScheme::APIKey { location, name, .. } => match location {
-                APIKeyLocation::Query => Secret::Key(Location::Query, name),
-                APIKeyLocation::Header => Secret::Key(Location::Header, name),
-                APIKeyLocation::Cookie => Secret::Key(Location::Cookie, name),
-            },
-            SecurityScheme::HTTP { scheme, .. } => match &*scheme.to_lowercase() {
-                "basic" => Secret::Basic,
-                "bearer" => bearer,
-                _ => Secret::Token(scheme),
-            },
-            SecurityScheme::OAuth2 { .. } | SecurityScheme::OpenIDConnect { .. } => bearer,
+    Ok(Some(match read(node, &["type", "in", "name", "scheme"], filler)? {
+        SecurityScheme::APIKey { location, name, .. } => match location {
+            APIKeyLocation::Query => Secret::Key(Location::Query, name),
+            APIKeyLocation::Header => Secret::Key(Location::Header, name),
+            APIKeyLocation::Cookie => Secret::Key(Location::Cookie, name),
         },
-    ))
+        SecurityScheme::HTTP { scheme, .. } => match &*scheme.to_lowercase() {
+            "basic" => Secret::Basic,
+            "bearer" => bearer,
+            _ => Secret::Token(scheme),
+        },
+        SecurityScheme::OAuth2 { .. } | SecurityScheme::OpenIDConnect { .. } => bearer,
+    }))
 }
 
 /// The first absolute URL among `servers`, with each variable at its default.
 pub(super) fn base_url(servers: &Value) -> Option<String> {
     servers.as_array()?.iter().find_map(|server| {
         let server: openapiv3::Server = read(server, &["url", "variables"], json!({})).ok()?;
-        let url = server
-            .variables
-            .iter()
-            .flatten()
-            .fold(server.url, |url, (name, variable)| {
-                url.replace(&format!("{{{name}}}"), &variable.default)
-            });
+        let url = server.variables.iter().flatten().fold(server.url, |url, (name, variable)| {
+            url.replace(&format!("{{{name}}}"), &variable.default)
+        });
         (url.starts_with("http://") || url.starts_with("https://")).then_some(url)
     })
 }

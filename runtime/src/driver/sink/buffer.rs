@@ -105,10 +105,7 @@ impl Buffer {
 
     pub(super) fn take(&mut self) -> Taken {
         self.weight = 0;
-        Taken {
-            events: std::mem::take(&mut self.events),
-            state: self.state.take(),
-        }
+        Taken { events: std::mem::take(&mut self.events), state: self.state.take() }
     }
 
     pub(super) fn close(&mut self, returned: Result<Outcome, Failure>) -> Result<Outcome, Failure> {
@@ -176,9 +173,7 @@ impl Buffer {
             Event::Log(text) | Event::Notice(text) => vec![text],
             Event::Started | Event::Ended => Vec::new(),
         };
-        fields
-            .into_iter()
-            .for_each(|field| self.secrets.clean(field));
+        fields.into_iter().for_each(|field| self.secrets.clean(field));
         if matches!(event, Event::ToolCall(_) | Event::ToolResult(_)) {
             self.release(None);
         }
@@ -187,14 +182,10 @@ impl Buffer {
 
     fn pass(&mut self, strand: Strand, more: &[u8]) {
         self.release(Some(strand));
-        let index = self
-            .held
-            .iter()
-            .position(|(known, _)| *known == strand)
-            .unwrap_or_else(|| {
-                self.held.push((strand, Held::default()));
-                self.held.len() - 1
-            });
+        let index = self.held.iter().position(|(known, _)| *known == strand).unwrap_or_else(|| {
+            self.held.push((strand, Held::default()));
+            self.held.len() - 1
+        });
         let safe = self.secrets.pass(&mut self.held[index].1, more);
         self.keep_part(strand, safe);
     }
@@ -215,10 +206,7 @@ impl Buffer {
             self.keep(match strand {
                 Strand::Text => Event::Text(String::from_utf8_lossy(&part).into_owned()),
                 Strand::Reasoning => Event::Reasoning(String::from_utf8_lossy(&part).into_owned()),
-                Strand::Chunk(kind) => Event::Chunk(Chunk {
-                    kind,
-                    data: part.into(),
-                }),
+                Strand::Chunk(kind) => Event::Chunk(Chunk { kind, data: part.into() }),
             });
         }
     }

@@ -60,11 +60,7 @@ impl Sink {
     /// Reports how far the work is.
     pub async fn progress(&self, progress: Progress) {
         let percent = progress.percent.min(100);
-        self.send(Event::Progress(Progress {
-            percent,
-            ..progress
-        }))
-        .await;
+        self.send(Event::Progress(Progress { percent, ..progress })).await;
     }
 
     /// Announces progress at most once in each `interval` from now on, or never. The task's
@@ -88,15 +84,8 @@ impl Sink {
     pub async fn chunk(&self, kind: ChunkKind, data: impl Into<Bytes>) {
         let mut data = data.into();
         if kind == ChunkKind::Text {
-            let event = |text: String| {
-                Event::Chunk(Chunk {
-                    kind,
-                    data: text.into(),
-                })
-            };
-            return self
-                .send_text(String::from_utf8_lossy(&data).into_owned(), event)
-                .await;
+            let event = |text: String| Event::Chunk(Chunk { kind, data: text.into() });
+            return self.send_text(String::from_utf8_lossy(&data).into_owned(), event).await;
         }
         while !data.is_empty() {
             let data = data.split_to(data.len().min(WINDOW));

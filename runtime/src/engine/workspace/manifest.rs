@@ -46,10 +46,8 @@ pub(in crate::engine) struct Version {
 }
 
 pub(super) async fn load(store: &Store, session: SessionId) -> Result<Manifest, StoreError> {
-    let current = sql(
-        "SELECT path, since_turn, kind, content, size, pack, start, stamp FROM files
-        WHERE session_id = $1 AND until_turn = $2",
-    );
+    let current = sql("SELECT path, since_turn, kind, content, size, pack, start, stamp FROM files
+        WHERE session_id = $1 AND until_turn = $2");
     let rows = store.all(current.bind(session).bind(CURRENT)).await?;
     let versions = rows.iter().map(|row| {
         let kind = Kind::ALL.get(row.get::<usize>(2)?);
@@ -79,13 +77,11 @@ pub(super) async fn copy(
         WHERE session_id = $1 AND since_turn <= $2 AND path > $3");
     let packs = packs.bind(point.session).bind(point.turn);
     let packs = store.all(packs.bind(WORK.as_bytes())).await?;
-    let copy = sql(
-        "INSERT INTO files (session_id, path, since_turn, until_turn, kind, content,
+    let copy = sql("INSERT INTO files (session_id, path, since_turn, until_turn, kind, content,
             size, pack, start, stamp, artifact, created_at)
         SELECT $4, path, since_turn, CASE WHEN until_turn > $2 THEN $5 ELSE until_turn END, kind,
             content, size, pack, start, 0, artifact, created_at
-        FROM files WHERE session_id = $1 AND since_turn <= $2 AND path > $3",
-    );
+        FROM files WHERE session_id = $1 AND since_turn <= $2 AND path > $3");
     let copy = copy.bind(point.session).bind(point.turn);
     write.push(copy.bind(WORK.as_bytes()).bind(session).bind(CURRENT));
     packs.iter().map(|row| row.get(0)).collect()
@@ -119,11 +115,9 @@ impl Changes {
             let Some(old) = manifest.remove(path) else {
                 continue;
             };
-            let close = row(
-                "UPDATE files SET until_turn = v.column4 FROM (VALUES {rows}) AS v
+            let close = row("UPDATE files SET until_turn = v.column4 FROM (VALUES {rows}) AS v
                 WHERE files.session_id = v.column1 AND files.path = v.column2
-                    AND files.since_turn = v.column3",
-            );
+                    AND files.since_turn = v.column3");
             let close = close.bind(task.session).bind(&path[..]);
             write.push(close.bind(old.since).bind(task.turn));
             spent.extend(old.pack.filter(|_| is_state(path)));
@@ -132,11 +126,7 @@ impl Changes {
         if !spent.is_empty() {
             let drop = sql("DELETE FROM files
                 WHERE session_id = $1 AND path < $2 AND until_turn <= $3");
-            write.push(
-                drop.bind(task.session)
-                    .bind(WORK.as_bytes())
-                    .bind(task.turn),
-            );
+            write.push(drop.bind(task.session).bind(WORK.as_bytes()).bind(task.turn));
             for pack in manifest.values().flat_map(|version| &version.pack) {
                 spent.remove(pack);
             }
@@ -149,10 +139,8 @@ impl Changes {
             let made = new.kind.has_bytes() && !given.contains(&gift(&path, &new.content));
             let id = (made && is_for_people(&path)).then(FileId::generate);
             artifacts.extend(id.map(|id| super::artifact(id, &path, new.size, now)));
-            let insert = row(
-                "INSERT INTO files (session_id, path, since_turn, until_turn, kind,
-                content, size, pack, start, stamp, artifact, created_at) VALUES {rows}",
-            );
+            let insert = row("INSERT INTO files (session_id, path, since_turn, until_turn, kind,
+                content, size, pack, start, stamp, artifact, created_at) VALUES {rows}");
             write.push(
                 insert
                     .bind(task.session)

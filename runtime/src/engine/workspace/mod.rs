@@ -59,13 +59,7 @@ pub(super) fn blob_key(session: SessionId, name: &str) -> String {
 pub(super) fn artifact(id: FileId, path: &[u8], bytes: u64, created_at: Timestamp) -> File {
     let name = String::from_utf8_lossy(path.get(WORK.len() + 1..).unwrap_or_default());
     let media_type = mime_guess::from_path(&*name).first_or_octet_stream();
-    File {
-        id,
-        name: name.into_owned(),
-        media_type: media_type.to_string(),
-        bytes,
-        created_at,
-    }
+    File { id, name: name.into_owned(), media_type: media_type.to_string(), bytes, created_at }
 }
 
 fn as_path(bytes: &[u8]) -> &Path {
@@ -142,13 +136,7 @@ impl Engine {
         journal.persist(write).await?;
         let marker = private::file(&root.join(UNSAVED))?;
         io::Write::write_all(&mut &marker, task.id.to_string().as_bytes())?;
-        Ok(Opened {
-            engine: self.clone(),
-            task,
-            root,
-            manifest: Arc::new(manifest),
-            given,
-        })
+        Ok(Opened { engine: self.clone(), task, root, manifest: Arc::new(manifest), given })
     }
 
     /// The folders as an interrupted turn left them, if that was on this node.
@@ -226,10 +214,7 @@ impl Engine {
 
 impl Opened {
     pub fn workspace(&self) -> Workspace {
-        Workspace {
-            work: self.root.join(WORK),
-            state: self.root.join(STATE),
-        }
+        Workspace { work: self.root.join(WORK), state: self.root.join(STATE) }
     }
 
     /// Saves the folders, and commits that with the task's end.

@@ -32,10 +32,8 @@ pub(super) fn restore(
     manifest: &mut Manifest,
 ) -> Result<(), StoreError> {
     let present = remove_strays(dir, manifest)?;
-    let mut missing: Vec<_> = manifest
-        .iter()
-        .filter(|(path, _)| !present.contains(*path))
-        .collect();
+    let mut missing: Vec<_> =
+        manifest.iter().filter(|(path, _)| !present.contains(*path)).collect();
     // Folders come first, each before what is in it, and then files in the order of their bytes.
     missing.sort_unstable_by_key(|(path, version)| {
         (&version.pack, version.start, version.size, *path)
@@ -124,10 +122,7 @@ fn create(dir: &Dir, path: &[u8], kind: Kind) -> io::Result<File> {
         _ => private::FILE,
     };
     let mut options = OpenOptions::new();
-    dir.open_with(
-        as_path(path),
-        options.write(true).create_new(true).mode(mode),
-    )
+    dir.open_with(as_path(path), options.write(true).create_new(true).mode(mode))
 }
 
 fn read(

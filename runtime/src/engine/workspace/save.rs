@@ -72,13 +72,8 @@ fn gather(
     turn: u32,
 ) -> Result<(Changes, Packs), StoreError> {
     let dir = open_root(root)?;
-    let mut packer = Packer {
-        root,
-        dir: &dir,
-        packs: Packs::default(),
-        turn,
-        changes: Changes::default(),
-    };
+    let mut packer =
+        Packer { root, dir: &dir, packs: Packs::default(), turn, changes: Changes::default() };
     let (mut kept, mut files, mut bytes) = (HashSet::with_capacity(manifest.len()), 0, 0);
     walk::walk(&dir, &mut |found| {
         (files, bytes) = (files + 1, found.size.saturating_add(bytes));

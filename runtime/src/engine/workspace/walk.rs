@@ -17,13 +17,7 @@ use crate::store::{StoreError, private};
 pub(super) const PATH_BYTES: usize = 2000;
 
 /// Folders that tools can fill again, and that stay on their node.
-const LOCAL: [&[u8]; 5] = [
-    b"node_modules",
-    b".venv",
-    b"venv",
-    b"__pycache__",
-    b".cache",
-];
+const LOCAL: [&[u8]; 5] = [b"node_modules", b".venv", b"venv", b"__pycache__", b".cache"];
 
 /// A file changed this recently can change again and keep its times.
 const CLOCK_TICK_NANOS: i128 = 20_000_000;

@@ -54,9 +54,7 @@ impl Dialect {
             Self::Sqlite => ("", ""),
             Self::Postgres => ("FOR UPDATE", "FOR UPDATE SKIP LOCKED"),
         };
-        text.replace("{locked}", locked)
-            .replace("{skip_locked}", skip_locked)
-            .into()
+        text.replace("{locked}", locked).replace("{skip_locked}", skip_locked).into()
     }
 
     pub(super) fn begin(self) -> &'static str {
@@ -97,11 +95,7 @@ impl Dialect {
             return [self.notify(origin, front), self.notify(origin, back)].concat();
         }
         // An empty payload cannot be read, so its hearers take it that they missed something.
-        let payload = if payload.len() > MOST_BYTES {
-            String::new()
-        } else {
-            payload
-        };
+        let payload = if payload.len() > MOST_BYTES { String::new() } else { payload };
         vec![sql("SELECT 1 FROM pg_notify('specloom', $1)").bind(payload)]
     }
 }
@@ -203,12 +197,7 @@ impl Pools {
             Dialect::Postgres => (6, Pool::new(&backend, Role::Reader, 2)),
         };
         let readers = Pool::new(&backend, Role::Reader, readers);
-        Ok(Self {
-            backend,
-            readers,
-            writer,
-            transactions,
-        })
+        Ok(Self { backend, readers, writer, transactions })
     }
 
     pub(super) async fn close(&self) {
@@ -225,14 +214,10 @@ pub(super) use sqlite::open as open_sqlite;
 
 #[cfg(not(feature = "postgres"))]
 fn open_postgres(_url: &str, _term: Duration) -> Result<Arc<dyn Backend>, StoreError> {
-    Err(StoreError::Setup(
-        "`database_url` needs the feature `postgres`".into(),
-    ))
+    Err(StoreError::Setup("`database_url` needs the feature `postgres`".into()))
 }
 
 #[cfg(not(feature = "sqlite"))]
 pub(super) fn open_sqlite(_path: &Path) -> Result<Arc<dyn Backend>, StoreError> {
-    Err(StoreError::Setup(
-        "set `database_url`, or build with the feature `sqlite`".into(),
-    ))
+    Err(StoreError::Setup("set `database_url`, or build with the feature `sqlite`".into()))
 }

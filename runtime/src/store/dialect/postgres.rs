@@ -25,9 +25,7 @@ pub(super) fn open(url: &str, term: Duration) -> Result<Arc<dyn Backend>, StoreE
         .filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"))
         .and_then(|url| url.parse::<PgConnectOptions>().ok())
         .ok_or_else(|| StoreError::Setup("`database_url` is not a valid postgres:// URL".into()))?;
-    let options = options
-        .application_name("specloom")
-        .disable_statement_logging();
+    let options = options.application_name("specloom").disable_statement_logging();
     Ok(Arc::new(Postgres { options, term }))
 }
 
@@ -38,15 +36,10 @@ impl Backend for Postgres {
     }
 
     async fn migrate(&self) -> Result<(), StoreError> {
-        let quiet = self
-            .options
-            .clone()
-            .options([("client_min_messages", "warning")]);
+        let quiet = self.options.clone().options([("client_min_messages", "warning")]);
         let mut connection = patiently(quiet.connect()).await?;
         // The migrator holds an advisory lock, so of nodes that start together one migrates.
-        migrations::migrator(Dialect::Postgres)
-            .run_direct(None, &mut connection, false)
-            .await?;
+        migrations::migrator(Dialect::Postgres).run_direct(None, &mut connection, false).await?;
         Box::new(connection).close().await;
         Ok(())
     }
@@ -54,10 +47,7 @@ impl Backend for Postgres {
     async fn connect(&self, role: Role) -> Result<Box<dyn Connection>, StoreError> {
         let mut options = self.options.clone().statement_cache_capacity(512).options([
             // A frozen node must let go of its locks well within a lease.
-            (
-                "idle_in_transaction_session_timeout",
-                (self.term / 3).as_millis(),
-            ),
+            ("idle_in_transaction_session_timeout", (self.term / 3).as_millis()),
             ("statement_timeout", PATIENCE.as_millis()),
         ]);
         // A plan made while a table was small must not scan it once it is large.
@@ -89,9 +79,7 @@ impl Backend for Postgres {
 
 impl Postgres {
     async fn listen(&self, hints: &Hints) -> Result<(), StoreError> {
-        let pool = PgPoolOptions::new()
-            .max_connections(1)
-            .acquire_timeout(Duration::from_secs(1));
+        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(Duration::from_secs(1));
         let pool = pool.connect_lazy_with(self.options.clone());
         let mut listener = patiently(PgListener::connect_with(&pool)).await?;
         listener.eager_reconnect(false);
@@ -99,9 +87,7 @@ impl Postgres {
         hints.missed();
         loop {
             // This node's own commits notify it several times a term, so silence is a dead line.
-            let heard = timeout(self.term, listener.try_recv())
-                .await
-                .map_err(StoreError::away)?;
+            let heard = timeout(self.term, listener.try_recv()).await.map_err(StoreError::away)?;
             let Some(notification) = heard.map_err(classify)? else {
                 return Ok(());
             };
@@ -138,10 +124,7 @@ fn cell(row: &PgRow, index: usize) -> Result<Value, sqlx::Error> {
 }
 
 async fn patiently<T>(call: impl Future<Output = sqlx::Result<T>>) -> Result<T, StoreError> {
-    timeout(PATIENCE, call)
-        .await
-        .map_err(StoreError::away)?
-        .map_err(classify)
+    timeout(PATIENCE, call).await.map_err(StoreError::away)?.map_err(classify)
 }
 
 fn classify(error: sqlx::Error) -> StoreError {

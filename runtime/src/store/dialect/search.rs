@@ -43,11 +43,7 @@ pub(crate) struct Query {
 
 impl Query {
     pub(crate) fn new(dialect: Dialect, text: &'static str) -> Self {
-        Self {
-            dialect,
-            text: text.into(),
-            values: Vec::new(),
-        }
+        Self { dialect, text: text.into(), values: Vec::new() }
     }
 
     pub(crate) fn sql(mut self, text: &'static str) -> Self {
@@ -75,17 +71,14 @@ impl Query {
         });
         let (before, after) = match (self.dialect, T::NULL) {
             (Dialect::Sqlite, _) => ("IN (SELECT value FROM json_each(", "))"),
-            (Dialect::Postgres, Value::Int(_)) => (
-                "= ANY (ARRAY(SELECT json_array_elements_text(",
-                "::json)::bigint))",
-            ),
+            (Dialect::Postgres, Value::Int(_)) => {
+                ("= ANY (ARRAY(SELECT json_array_elements_text(", "::json)::bigint))")
+            }
             (Dialect::Postgres, _) => {
                 ("= ANY (ARRAY(SELECT json_array_elements_text(", "::json)))")
             }
         };
-        self.sql(before)
-            .value(list.collect::<serde_json::Value>().to_string())
-            .sql(after)
+        self.sql(before).value(list.collect::<serde_json::Value>().to_string()).sql(after)
     }
 
     /// After `FROM`: the rows of `memory_versions` that match, with the stamp also as `found`.
@@ -108,10 +101,7 @@ impl Query {
     }
 
     pub(crate) fn finish(self) -> Statement {
-        Statement {
-            values: self.values,
-            ..sql(self.text)
-        }
+        Statement { values: self.values, ..sql(self.text) }
     }
 
     fn place(mut self, value: Value) -> Self {

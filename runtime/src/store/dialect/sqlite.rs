@@ -58,9 +58,7 @@ impl Backend for Sqlite {
 
     async fn migrate(&self) -> Result<(), StoreError> {
         let mut connection = self.open(Role::Writer).await?;
-        migrations::migrator(Dialect::Sqlite)
-            .run_direct(None, &mut connection, false)
-            .await?;
+        migrations::migrator(Dialect::Sqlite).run_direct(None, &mut connection, false).await?;
         Box::new(connection).close().await;
         Ok(())
     }
@@ -97,9 +95,7 @@ fn cell(row: &SqliteRow, index: usize) -> Result<Value, sqlx::Error> {
 fn classify(error: sqlx::Error) -> StoreError {
     /// A plain error, too big, constraint, type mismatch and range: faults of the statement.
     const OF_THE_STATEMENT: [u32; 5] = [1, 18, 19, 20, 25];
-    let code = error
-        .as_database_error()
-        .and_then(|error| error.code()?.parse::<u32>().ok());
+    let code = error.as_database_error().and_then(|error| error.code()?.parse::<u32>().ok());
     match code {
         Some(code) if OF_THE_STATEMENT.contains(&(code & 0xff)) => StoreError::rejected(error),
         _ => StoreError::away(error),

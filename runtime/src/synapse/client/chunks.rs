@@ -82,9 +82,7 @@ impl Chunks {
     /// record cannot fill; 4002 if no chunk comes within the client's timeout.
     pub async fn next(&mut self) -> Result<Option<Chunk>, Error> {
         let next = timeout(self.client.timeout, self.read()).await;
-        next.map_err(|_| Error::Timeout {
-            task: Some(self.task.clone()),
-        })?
+        next.map_err(|_| Error::Timeout { task: Some(self.task.clone()) })?
     }
 
     /// Writes the rest of the stream to `destination`, verifies it, and gives the task's result.
@@ -100,10 +98,7 @@ impl Chunks {
         }
         destination.flush().await?;
         let result = self.complete.and_then(|complete| complete.result);
-        Ok(Completed {
-            task: self.task,
-            result: result.unwrap_or_default(),
-        })
+        Ok(Completed { task: self.task, result: result.unwrap_or_default() })
     }
 
     /// Verifies the rest of the stream without keeping it, and gives the task's result.
@@ -118,10 +113,7 @@ impl Chunks {
         loop {
             if let Some(chunk) = self.queue.pop_front() {
                 let kind = chunk.chunk_type.clone();
-                let data = self
-                    .verifier
-                    .accept(chunk)
-                    .map_err(|cause| self.broken(cause))?;
+                let data = self.verifier.accept(chunk).map_err(|cause| self.broken(cause))?;
                 if let Some(data) = data.filter(|data| !data.is_empty()) {
                     return Ok(Some(Chunk { kind, data }));
                 }
@@ -181,9 +173,7 @@ impl Chunks {
     async fn fetch(&mut self) -> Result<(), Error> {
         let received = self.verifier.received();
         let gap = StreamError::Gap(received + 1);
-        let params = ListTaskChunksParams {
-            since: Some(received.cast_signed()),
-        };
+        let params = ListTaskChunksParams { since: Some(received.cast_signed()) };
         let call = self.client.api.list_task_chunks(&self.task, &params);
         let page = call.timeout(REPLY_TIME).await?;
         let unseen = page.chunks.into_iter().filter(|it| it.sequence > received);

@@ -61,10 +61,7 @@ impl Error {
         match self {
             Self::Refused(error) | Self::Failed { error, .. } => Some(error.code),
             Self::Timeout { .. } => Some(Code::PollingTimeout as i64),
-            Self::Stream {
-                cause: StreamError::Gap(_),
-                ..
-            } => Some(Code::StreamSequenceGap as i64),
+            Self::Stream { cause: StreamError::Gap(_), .. } => Some(Code::StreamSequenceGap as i64),
             _ => None,
         }
     }

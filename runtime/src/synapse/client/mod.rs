@@ -174,9 +174,7 @@ impl Client {
         let transport = Transport::negotiate(&request).map_err(Error::Refused)?;
         request.stream = live.filter(|_| transport.can_stream());
 
-        let params = SubmitTaskParams {
-            idempotency_key: Some(key.to_owned()),
-        };
+        let params = SubmitTaskParams { idempotency_key: Some(key.to_owned()) };
         let attempt = || async {
             let call = self.api.submit_task(&params, &request);
             let call = match transport.mode {
@@ -197,13 +195,7 @@ impl Client {
 
     /// Takes whichever of the callback and polling has the task's end first.
     async fn end_of(&self, accepted: Accepted) -> Result<TaskInfo, Error> {
-        let Accepted {
-            id,
-            transport,
-            task,
-            mut inbox,
-            ..
-        } = accepted;
+        let Accepted { id, transport, task, mut inbox, .. } = accepted;
         let interval = transport.polling_interval;
         let Some(waiting) = inbox.as_mut() else {
             return self.poll(&id, task, interval).await;
@@ -256,9 +248,7 @@ impl Client {
 
     /// The task, unless it still has the tag `etag`.
     async fn look(&self, id: &str, etag: Option<String>) -> Result<Option<TaskInfo>, Error> {
-        let params = GetTaskParams {
-            if_none_match: etag,
-        };
+        let params = GetTaskParams { if_none_match: etag };
         match self.api.get_task(id, &params).timeout(REPLY_TIME).await? {
             GetTaskOutput::Ok(reply) => task_in(reply).map(Some),
             GetTaskOutput::NotModified => Ok(None),
@@ -286,11 +276,7 @@ impl Client {
 
 impl From<wire::client::Client> for Client {
     fn from(api: wire::client::Client) -> Self {
-        Self {
-            api,
-            receiver: None,
-            timeout: Duration::from_secs(3600),
-        }
+        Self { api, receiver: None, timeout: Duration::from_secs(3600) }
     }
 }
 
@@ -327,10 +313,9 @@ fn task_in(reply: TaskStatusResponse) -> Result<TaskInfo, Error> {
 /// What a task that has ended means to its caller.
 fn outcome(task: TaskInfo) -> Result<Completed, Error> {
     match task.status {
-        TaskStatus::Completed => Ok(Completed {
-            task: task.id,
-            result: task.result.unwrap_or_default(),
-        }),
+        TaskStatus::Completed => {
+            Ok(Completed { task: task.id, result: task.result.unwrap_or_default() })
+        }
         TaskStatus::Cancelled => Err(Error::Cancelled { task: task.id }),
         _ => Err(Error::Failed {
             task: task.id,

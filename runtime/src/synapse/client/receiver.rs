@@ -98,9 +98,7 @@ impl Receiver {
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         let receiver = Arc::new(self.clone());
         let take = async move |RawQuery(query): RawQuery, headers: HeaderMap, body: Bytes| {
-            let taken = receiver
-                .take(&query.unwrap_or_default(), &headers, body)
-                .await;
+            let taken = receiver.take(&query.unwrap_or_default(), &headers, body).await;
             taken.err().unwrap_or(StatusCode::NO_CONTENT)
         };
         let route = post(take).layer(DefaultBodyLimit::max(LARGEST_BODY));
@@ -111,25 +109,17 @@ impl Receiver {
     /// Aims the callbacks of `request` here, unless it names an endpoint of its own.
     pub(super) fn expect(&self, key: &str, request: &mut SubmitRequest) -> Option<Inbox> {
         let hybrid = || TransportPreferences::default().with_preferred(TransportMode::Hybrid);
-        let endpoint = &mut request
-            .transport
-            .get_or_insert_with(hybrid)
-            .callback_endpoint;
+        let endpoint = &mut request.transport.get_or_insert_with(hybrid).callback_endpoint;
         if endpoint.as_ref().is_some_and(|own| !own.is_empty()) {
             return None;
         }
         let call = seen::name(key);
         let mut url = self.endpoint.clone();
-        url.query_pairs_mut()
-            .append_pair(CALL, &format!("{call:x}"));
+        url.query_pairs_mut().append_pair(CALL, &format!("{call:x}"));
         *endpoint = Some(url.into());
         let (sender, callbacks) = mpsc::channel(WAITING_CHUNKS);
         lock(&self.state).calls.insert(call, sender);
-        Some(Inbox {
-            call,
-            callbacks,
-            state: self.state.clone(),
-        })
+        Some(Inbox { call, callbacks, state: self.state.clone() })
     }
 
     async fn take(&self, query: &str, headers: &HeaderMap, body: Bytes) -> Result<(), StatusCode> {
@@ -181,11 +171,7 @@ impl Receiver {
                 return Err(StatusCode::CONFLICT);
             }
         }
-        let mut handling = Handling {
-            id,
-            succeeded: false,
-            state: self.state.clone(),
-        };
+        let mut handling = Handling { id, succeeded: false, state: self.state.clone() };
         // A task of its own, so that a sender who hangs up cannot stop the handler halfway.
         let handled = tokio::spawn(async move {
             handling.succeeded = handler(delivery).await.is_ok();

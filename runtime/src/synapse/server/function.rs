@@ -101,10 +101,7 @@ where
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            function: true,
-            ..Capabilities::default()
-        }
+        Capabilities { function: true, ..Capabilities::default() }
     }
 
     async fn run(&self, context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, Failure> {
@@ -122,9 +119,7 @@ where
 
 fn decode<I: DeserializeOwned>(json: &Value) -> Result<I, String> {
     if !is_within(json, DEEPEST) {
-        return Err(format!(
-            "`input` is nested more than {DEEPEST} levels deep."
-        ));
+        return Err(format!("`input` is nested more than {DEEPEST} levels deep."));
     }
     serde_path_to_error::deserialize(json).map_err(|error| {
         let path = format!(".{}", error.path());

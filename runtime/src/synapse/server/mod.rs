@@ -81,10 +81,7 @@ impl Synapse {
         super::wire::server::tasks_routes(face.clone(), face)
             .into_router()
             .method_not_allowed_fallback(async || {
-                Refusal::new(
-                    StatusCode::METHOD_NOT_ALLOWED,
-                    "This path has no such method.",
-                )
+                Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This path has no such method.")
             })
     }
 }

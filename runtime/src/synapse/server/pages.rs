@@ -56,11 +56,7 @@ pub(super) async fn events(
         && after < id
         && let Some((at, error)) = outbox.failure(task).await?
     {
-        events.push(view::event(
-            id,
-            at.max(task.updated_at),
-            EventData::Error(error),
-        ));
+        events.push(view::event(id, at.max(task.updated_at), EventData::Error(error)));
         cursor = id;
     }
     Ok(TaskEventsResponse::new(true, since, events, has_more).with_next_cursor(cursor.to_string()))

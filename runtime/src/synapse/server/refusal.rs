@@ -46,10 +46,9 @@ impl From<StoreError> for Refusal {
 impl From<EngineError> for Refusal {
     fn from(error: EngineError) -> Self {
         let (status, message) = match error {
-            EngineError::NotFound(Missing::Harness) => (
-                StatusCode::NOT_FOUND,
-                "`type` names no harness and no function.".into(),
-            ),
+            EngineError::NotFound(Missing::Harness) => {
+                (StatusCode::NOT_FOUND, "`type` names no harness and no function.".into())
+            }
             EngineError::NotFound(_) => (StatusCode::NOT_FOUND, "`id` names no task.".into()),
             EngineError::IdempotencyMismatch => (
                 StatusCode::CONFLICT,
@@ -59,16 +58,12 @@ impl From<EngineError> for Refusal {
                 StatusCode::TOO_MANY_REQUESTS,
                 format!("A principal may have {limit} unfinished tasks at most."),
             ),
-            EngineError::Draining => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "This server is shutting down.".into(),
-            ),
+            EngineError::Draining => {
+                (StatusCode::SERVICE_UNAVAILABLE, "This server is shutting down.".into())
+            }
             EngineError::Unavailable(cause) => {
                 tracing::error!(%cause, "the store failed a Synapse request");
-                (
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "Storage is unavailable.".into(),
-                )
+                (StatusCode::SERVICE_UNAVAILABLE, "Storage is unavailable.".into())
             }
             EngineError::Refused(cause) => match cause.downcast() {
                 Ok(ours) => return *ours,

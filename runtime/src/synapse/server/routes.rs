@@ -181,10 +181,7 @@ impl Face {
         if request.r#type.is_empty() {
             return Err(Refusal::invalid("`type` is empty."));
         }
-        let harness = self
-            .engine
-            .harness(&submit.principal, &request.r#type)
-            .await?;
+        let harness = self.engine.harness(&submit.principal, &request.r#type).await?;
         match request.input {
             input if harness.driver.capabilities().function => {
                 let attachment = harness.attachment.as_ref();

@@ -19,11 +19,7 @@ const PREFIX: &str = "task_";
 
 /// A task that UHP started keeps the id that its caller knows.
 pub(super) fn id(task: &Task) -> String {
-    if came_through_synapse(task) {
-        format!("{PREFIX}{}", task.id)
-    } else {
-        ids::response(task.id)
-    }
+    if came_through_synapse(task) { format!("{PREFIX}{}", task.id) } else { ids::response(task.id) }
 }
 
 pub(super) fn parse_id(id: &str) -> Option<TaskId> {
@@ -161,9 +157,7 @@ pub(super) fn events(task: &Task, entry: &Entry) -> Vec<(u64, TaskEvent)> {
     };
     let ids = entry.seq * IDS_PER_ENTRY + 1..;
     let numbered = ids.zip(data);
-    numbered
-        .map(|(id, data)| (id, event(id, entry.at, data)))
-        .collect()
+    numbered.map(|(id, data)| (id, event(id, entry.at, data))).collect()
 }
 
 pub(super) fn event(id: u64, at: Timestamp, data: EventData) -> TaskEvent {
@@ -180,14 +174,7 @@ pub(super) fn chunk(task: &Task, entry: &Entry) -> Option<StreamChunk> {
         ChunkKind::Video => encoded(ChunkType::Video),
     };
     let at = time(entry.at);
-    Some(StreamChunk::new(
-        id(task),
-        entry.chunks,
-        kind,
-        data,
-        false,
-        at,
-    ))
+    Some(StreamChunk::new(id(task), entry.chunks, kind, data, false, at))
 }
 
 /// How the stream of a task that has ended closes: with the final chunk and the checksum, or

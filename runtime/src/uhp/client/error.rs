@@ -54,10 +54,7 @@ impl ClientError {
     }
 
     pub(super) fn unexpected(message: impl Display) -> Self {
-        Self::Unexpected {
-            status: None,
-            message: message.to_string(),
-        }
+        Self::Unexpected { status: None, message: message.to_string() }
     }
 }
 
@@ -65,18 +62,11 @@ impl From<http::Error<ErrorEnvelope>> for ClientError {
     fn from(error: http::Error<ErrorEnvelope>) -> Self {
         match error {
             http::Error::Documented(reply) => {
-                let seconds = reply
-                    .headers
-                    .get(RETRY_AFTER)
-                    .and_then(|it| it.to_str().ok()?.parse().ok());
-                let error = ApiError {
-                    status: reply.status.as_u16(),
-                    error: Box::new(reply.body.error),
-                };
-                Self::Refused {
-                    error,
-                    retry_after: seconds.map(Duration::from_secs),
-                }
+                let seconds =
+                    reply.headers.get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+                let error =
+                    ApiError { status: reply.status.as_u16(), error: Box::new(reply.body.error) };
+                Self::Refused { error, retry_after: seconds.map(Duration::from_secs) }
             }
             http::Error::Undocumented(_) | http::Error::Decode { .. } => Self::Unexpected {
                 status: error.status().map(u16::from),

@@ -56,10 +56,7 @@ impl Client {
             http = http.tls_certs_only([]);
         }
         let api = Api::new(http.build().map_err(ClientError::invalid)?, base_url);
-        Ok(api
-            .map_err(ClientError::invalid)?
-            .with_bearer_auth(token.into())
-            .into())
+        Ok(api.map_err(ClientError::invalid)?.with_bearer_auth(token.into()).into())
     }
 
     /// Sets how often a request is repeated, and a stream reopened without progress. The default
@@ -73,10 +70,7 @@ impl Client {
     /// default is 90 seconds: three of the protocol's keep-alives.
     #[must_use]
     pub fn with_silence_limit(self, silence_limit: Duration) -> Self {
-        Self {
-            silence_limit,
-            ..self
-        }
+        Self { silence_limit, ..self }
     }
 
     /// The version that requests ask for: the newest, until the server refuses it.
@@ -89,10 +83,7 @@ impl Client {
     /// # Errors
     /// As for [`call`](Self::call).
     pub async fn discover(&self) -> Result<&Discovery, ClientError> {
-        self.learned
-            .discovery
-            .get_or_try_init(|| self.read_discovery())
-            .await
+        self.learned.discovery.get_or_try_init(|| self.read_discovery()).await
     }
 
     /// Makes any operation. `make` builds the request, once for each attempt.
@@ -129,10 +120,7 @@ impl Client {
     /// As for [`call`](Self::call).
     pub async fn run(&self, mut request: CreateResponseRequest) -> Result<Response, ClientError> {
         request.stream = Field::Absent;
-        match self
-            .call(|api| api.create_response(&Default::default(), &request))
-            .await?
-        {
+        match self.call(|api| api.create_response(&Default::default(), &request)).await? {
             CreateResponseOutput::Ok(response) => Ok(response),
             CreateResponseOutput::OkEvents(_) => {
                 Err(ClientError::unexpected("the server sent a stream unasked"))
@@ -144,16 +132,8 @@ impl Client {
 /// Wraps a generated client that has its own certificates, proxy or headers.
 impl From<Api> for Client {
     fn from(api: Api) -> Self {
-        let learned = Learned {
-            version: Mutex::new(VERSIONS[0]),
-            discovery: OnceCell::new(),
-        };
-        Self {
-            api,
-            learned: Arc::new(learned),
-            retries: 8,
-            silence_limit: Duration::from_secs(90),
-        }
+        let learned = Learned { version: Mutex::new(VERSIONS[0]), discovery: OnceCell::new() };
+        Self { api, learned: Arc::new(learned), retries: 8, silence_limit: Duration::from_secs(90) }
     }
 }
 

@@ -43,10 +43,7 @@ impl Client {
                 negotiated = true;
                 continue;
             }
-            match delays
-                .next()
-                .and_then(|backoff| wait_after(&error, backoff))
-            {
+            match delays.next().and_then(|backoff| wait_after(&error, backoff)) {
                 Some(wait) if did_nothing(&error) => sleep(wait).await,
                 Some(wait) if self.is_repeatable(operation).await => {
                     doubt = Some(error);
@@ -66,11 +63,7 @@ impl Client {
         // Anything else, a blocking task above all, may rightly be silent for long.
         let is_read = call.operation().method == "GET";
         let reply = async { Ok(call.send().await?) };
-        if is_read {
-            self.promptly(reply).await
-        } else {
-            reply.await
-        }
+        if is_read { self.promptly(reply).await } else { reply.await }
     }
 
     pub(super) async fn promptly<T>(
@@ -84,11 +77,7 @@ impl Client {
 
     pub(super) fn delays(&self) -> ExponentialBackoff {
         let delays = ExponentialBuilder::new().with_min_delay(Duration::from_millis(200));
-        delays
-            .with_max_delay(LONGEST_BACKOFF)
-            .with_max_times(self.retries)
-            .with_jitter()
-            .build()
+        delays.with_max_delay(LONGEST_BACKOFF).with_max_times(self.retries).with_jitter().build()
     }
 
     /// Boxed, because `repeat` both sends this and may need its answer.
@@ -102,11 +91,7 @@ impl Client {
             ClientError::Refused { error, .. }
                 if error.code() == Some(ErrorCode::UnsupportedProtocolVersion) =>
             {
-                error
-                    .error
-                    .detail
-                    .as_ref()
-                    .and_then(|detail| detail.get("supported")?.as_array())
+                error.error.detail.as_ref().and_then(|detail| detail.get("supported")?.as_array())
             }
             _ => None,
         };
@@ -121,44 +106,34 @@ impl Client {
     /// Whether carrying out `operation` twice is the same as once. A second `PUT` could undo
     /// another's write and a second `DELETE` would fail, so they are not.
     async fn is_repeatable(&self, operation: &Operation) -> bool {
-        let harmless = [
-            &ops::CANCEL_RESPONSE,
-            &ops::RECALL_MEMORY,
-            &ops::GRAPH_MEMORY,
-        ];
+        let harmless = [&ops::CANCEL_RESPONSE, &ops::RECALL_MEMORY, &ops::GRAPH_MEMORY];
         if operation.method == "GET" || harmless.iter().any(|it| it.id == operation.id) {
             return true;
         }
         // A server that does not announce keys ignores them.
         takes_key(operation)
-            && self
-                .discover()
-                .await
-                .is_ok_and(|Discovery { capabilities, .. }| match operation.id {
+            && self.discover().await.is_ok_and(|Discovery { capabilities, .. }| {
+                match operation.id {
                     id if id == ops::CREATE_RESPONSE.id => capabilities.idempotency,
                     id if id == ops::CREATE_HARNESS.id => capabilities.harness_idempotency,
                     _ => capabilities.memories,
-                })
+                }
+            })
     }
 }
 
 fn takes_key(operation: &Operation) -> bool {
-    operation
-        .params
-        .iter()
-        .any(|param| param.name.eq_ignore_ascii_case(KEY_HEADER))
+    operation.params.iter().any(|param| param.name.eq_ignore_ascii_case(KEY_HEADER))
 }
 
 fn with_key<T, E, H>(call: Call<T, E, H>, key: &str) -> Call<T, E, H> {
     if !takes_key(call.operation()) {
         return call;
     }
-    call.map(
-        |request| match request.try_clone().map(|copy| copy.build()) {
-            Some(Ok(built)) if built.headers().contains_key(KEY_HEADER) => request,
-            _ => request.header(KEY_HEADER, key),
-        },
-    )
+    call.map(|request| match request.try_clone().map(|copy| copy.build()) {
+        Some(Ok(built)) if built.headers().contains_key(KEY_HEADER) => request,
+        _ => request.header(KEY_HEADER, key),
+    })
 }
 
 /// How long to wait before another try, if one could succeed.
@@ -171,10 +146,7 @@ fn wait_after(error: &ClientError, backoff: Duration) -> Option<Duration> {
         }
         ClientError::Unreachable(_)
         | ClientError::Lost(_)
-        | ClientError::Unexpected {
-            status: Some(429 | 500 | 502..=504),
-            ..
-        } => Some(backoff),
+        | ClientError::Unexpected { status: Some(429 | 500 | 502..=504), .. } => Some(backoff),
         ClientError::Unexpected { .. } | ClientError::Invalid(_) => None,
     }
 }

@@ -54,10 +54,7 @@ impl Client {
     pub async fn follow(&self, response_id: &str) -> Result<TaskStream, ClientError> {
         let source = self.reopen(response_id, 0).await?;
         let reader = self.reader(response_id, 0, source);
-        Ok(TaskStream {
-            id: response_id.to_owned(),
-            events: reader.into_stream().boxed(),
-        })
+        Ok(TaskStream { id: response_id.to_owned(), events: reader.into_stream().boxed() })
     }
 
     async fn begin(&self, mut source: Source) -> Result<TaskStream, ClientError> {
@@ -72,35 +69,24 @@ impl Client {
         };
         let id = response.id.clone();
         let rest = self.reader(&id, 1, source).into_stream();
-        Ok(TaskStream {
-            id,
-            events: stream::iter([Ok(first)]).chain(rest).boxed(),
-        })
+        Ok(TaskStream { id, events: stream::iter([Ok(first)]).chain(rest).boxed() })
     }
 
     fn reader(&self, id: &str, next: u64, source: Source) -> Reader {
-        Reader {
-            client: self.clone(),
-            id: id.to_owned(),
-            next,
-            source,
-        }
+        Reader { client: self.clone(), id: id.to_owned(), next, source }
     }
 
     async fn reopen(&self, id: &str, next: u64) -> Result<Source, ClientError> {
         let mut params = GetResponseParams::default().with_stream(true);
         if let Some(last) = next.checked_sub(1) {
             // Servers know one way or the other.
-            params = params
-                .with_starting_after(last.cast_signed())
-                .with_last_event_id(last.to_string());
+            params =
+                params.with_starting_after(last.cast_signed()).with_last_event_id(last.to_string());
         }
-        Ok(
-            match self.call(|api| api.get_response(id, &params)).await? {
-                GetResponseOutput::OkEvents(events) => self.live(events),
-                GetResponseOutput::Ok(response) => Source::Stored(Box::new(response)),
-            },
-        )
+        Ok(match self.call(|api| api.get_response(id, &params)).await? {
+            GetResponseOutput::OkEvents(events) => self.live(events),
+            GetResponseOutput::Ok(response) => Source::Stored(Box::new(response)),
+        })
     }
 
     /// Silence is measured on the bytes, since a keep-alive is no event.
@@ -156,9 +142,7 @@ impl Stream for TaskStream {
 
 impl fmt::Debug for TaskStream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskStream")
-            .field("id", &self.id)
-            .finish_non_exhaustive()
+        f.debug_struct("TaskStream").field("id", &self.id).finish_non_exhaustive()
     }
 }
 
@@ -231,9 +215,7 @@ async fn event_numbered(
             Ordering::Less => {}
             Ordering::Equal => return Ok(event),
             Ordering::Greater => {
-                return Err(ClientError::Lost(
-                    format!("event {wanted} never came").into(),
-                ));
+                return Err(ClientError::Lost(format!("event {wanted} never came").into()));
             }
         }
     }
@@ -245,23 +227,12 @@ async fn next_event(events: &mut Events<StreamEvent>) -> Result<StreamEvent, Cli
 }
 
 fn created(stored: &Response) -> StreamEvent {
-    let response = Response {
-        status: ResponseStatus::InProgress,
-        output: Vec::new(),
-        ..stored.clone()
-    };
-    StreamEvent::new(
-        0,
-        EventKind::Created {
-            response: Box::new(response),
-        },
-    )
+    let response =
+        Response { status: ResponseStatus::InProgress, output: Vec::new(), ..stored.clone() };
+    StreamEvent::new(0, EventKind::Created { response: Box::new(response) })
 }
 
 /// A server's own word for a status, such as `running`, is not taken for an end.
 fn has_ended(response: &Response) -> bool {
-    !matches!(
-        response.status,
-        ResponseStatus::InProgress | ResponseStatus::Unknown(_)
-    )
+    !matches!(response.status, ResponseStatus::InProgress | ResponseStatus::Unknown(_))
 }

@@ -40,10 +40,7 @@ pub(super) fn read(
 ) -> Result<Contents, ApiError> {
     let mut packer = Packer {
         pack: BufWriter::with_capacity(1 << 18, File::create(pack).map_err(storage)?),
-        contents: Contents {
-            tree: Tree::default(),
-            skipped: 0,
-        },
+        contents: Contents { tree: Tree::default(), skipped: 0 },
         options,
         file_bytes,
         packed: 0,
@@ -58,10 +55,7 @@ pub(super) fn read(
         _ => packer.tar(input)?,
     }
     packer.pack.flush().map_err(storage)?;
-    Ok(Contents {
-        tree: unwrapped(packer.contents.tree),
-        ..packer.contents
-    })
+    Ok(Contents { tree: unwrapped(packer.contents.tree), ..packer.contents })
 }
 
 struct Packer<'a> {
@@ -89,9 +83,7 @@ impl Packer<'_> {
             let kind = match mode & 0o170_000 {
                 _ if name.ends_with('/') => Kind::Folder,
                 0o040_000 => Kind::Folder,
-                0 | 0o100_000 => Kind::File {
-                    executable: mode & 0o100 != 0,
-                },
+                0 | 0o100_000 => Kind::File { executable: mode & 0o100 != 0 },
                 _ => Kind::Other,
             };
             self.member(Some(&name), kind, &mut member)?;
@@ -101,10 +93,7 @@ impl Packer<'_> {
 
     fn tar(&mut self, input: impl Read) -> Result<(), ApiError> {
         let allowed = Cell::new(HEADER_BYTES);
-        let mut archive = tar::Archive::new(Metered {
-            input,
-            allowed: &allowed,
-        });
+        let mut archive = tar::Archive::new(Metered { input, allowed: &allowed });
         for member in archive.entries().map_err(not_a_tar)? {
             let mut member = member.map_err(not_a_tar)?;
             allowed.set(u64::MAX);
@@ -118,9 +107,7 @@ impl Packer<'_> {
             let (name, kind) = match header.entry_type() {
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => (
                     name,
-                    Kind::File {
-                        executable: header.mode().is_ok_and(|mode| mode & 0o100 != 0),
-                    },
+                    Kind::File { executable: header.mode().is_ok_and(|mode| mode & 0o100 != 0) },
                 ),
                 EntryType::Directory => (name, Kind::Folder),
                 // `git archive` notes its commit in one of these. It is about the root.
@@ -136,9 +123,7 @@ impl Packer<'_> {
         }
         // A gzip's checksum is checked only at its end.
         allowed.set(1 << 20);
-        io::copy(&mut archive.into_inner(), &mut io::sink())
-            .map(drop)
-            .map_err(unreadable)
+        io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(unreadable)
     }
 
     fn member(
@@ -154,14 +139,9 @@ impl Packer<'_> {
             (Some(path), _) if is_clutter(&path) => self.copy(bytes, false)?,
             (Some(path), Kind::File { executable }) => {
                 self.copy(bytes, true)?;
-                self.contents.tree.add(
-                    &path,
-                    Some(Extent {
-                        start,
-                        size: self.packed - start,
-                        executable,
-                    }),
-                )?;
+                self.contents
+                    .tree
+                    .add(&path, Some(Extent { start, size: self.packed - start, executable }))?;
             }
             (Some(path), Kind::Folder) => {
                 self.copy(bytes, false)?;
@@ -172,10 +152,8 @@ impl Packer<'_> {
                 self.contents.skipped += i64::from(!matches!(name, Some("." | "./")));
             }
         }
-        self.options.check_size(Totals {
-            folders: self.contents.tree.0.len() as u64,
-            ..Totals::default()
-        })
+        self.options
+            .check_size(Totals { folders: self.contents.tree.0.len() as u64, ..Totals::default() })
     }
 
     /// Reads a member to its end, whatever size it claims, and stops at the first limit.
@@ -190,9 +168,7 @@ impl Packer<'_> {
             } else if count == 0 {
                 return Ok(());
             } else if keep {
-                self.pack
-                    .write_all(&self.buffer[..count])
-                    .map_err(storage)?;
+                self.pack.write_all(&self.buffer[..count]).map_err(storage)?;
                 self.packed += count as u64;
             }
         }
@@ -217,20 +193,14 @@ impl<R: Read> Read for Metered<'_, R> {
 fn is_pax_sparse(member: &mut tar::Entry<impl Read>) -> bool {
     // For any other type of member, asking would read its data.
     member.header().entry_type().is_file() && {
-        let mut notes = member
-            .pax_extensions()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .flatten();
+        let mut notes = member.pax_extensions().into_iter().flatten().flatten().flatten();
         notes.any(|note| note.key_bytes().starts_with(b"GNU.sparse."))
     }
 }
 
 /// What macOS adds to an archive. It is no part of the project, and would hide a wrapping folder.
 fn is_clutter(path: &str) -> bool {
-    path.split('/')
-        .any(|name| name == "__MACOSX" || name == ".DS_Store" || name.starts_with("._"))
+    path.split('/').any(|name| name == "__MACOSX" || name == ".DS_Store" || name.starts_with("._"))
 }
 
 /// `tree` without the one folder that holds all the rest, if it has one.

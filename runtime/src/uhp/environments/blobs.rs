@@ -28,9 +28,7 @@ impl Shared {
         let note = sql(
             "INSERT INTO environment_blobs (name, environment_id, doubted_at) VALUES ($1, $2, $3)",
         );
-        self.store()
-            .execute(note.bind(&name).bind(id).bind(Timestamp::now() + GRACE))
-            .await?;
+        self.store().execute(note.bind(&name).bind(id).bind(Timestamp::now() + GRACE)).await?;
         let size = self.engine.blobs().put(&name, body, limit).await?;
         Ok((name, size))
     }

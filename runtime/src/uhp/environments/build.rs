@@ -55,10 +55,8 @@ impl Shared {
         let lease = self.store().lease();
         let mut write = Write::new();
         write.fenced(lease.fence);
-        let take = sql(
-            "UPDATE environments SET latest = latest + 1, builder = $3 WHERE id = $1 \
-             AND principal = $2 AND builder IS NULL",
-        );
+        let take = sql("UPDATE environments SET latest = latest + 1, builder = $3 WHERE id = $1 \
+             AND principal = $2 AND builder IS NULL");
         write.push(take.bind(id).bind(caller).bind(lease.fence).required());
         let begin = sql(
             "INSERT INTO environment_builds (environment_id, version, status, stage, started_at) \
@@ -71,14 +69,7 @@ impl Shared {
             return Err(not_found());
         };
         let (record, version) = (Record::read(environment)?, build.get(0)?);
-        Ok(Build {
-            shared: self,
-            lease,
-            record,
-            version,
-            log: String::new(),
-            packages: Vec::new(),
-        })
+        Ok(Build { shared: self, lease, record, version, log: String::new(), packages: Vec::new() })
     }
 }
 
@@ -147,28 +138,20 @@ impl Build<'_> {
         };
         // The installers' downloads get as much room as the result.
         shared
-            .bounded(
-                &scratch,
-                limit.saturating_mul(2),
-                self.install(source, &scratch),
-            )
+            .bounded(&scratch, limit.saturating_mul(2), self.install(source, &scratch))
             .await
             .map_err(|halt| match halt {
-                Halt::TooSlow => Failed(format!(
-                    "The build took longer than {} seconds.",
-                    shared.options.build_timeout.as_secs()
-                )),
-                Halt::TooLarge => too_large(),
-            })??;
+            Halt::TooSlow => Failed(format!(
+                "The build took longer than {} seconds.",
+                shared.options.build_timeout.as_secs()
+            )),
+            Halt::TooLarge => too_large(),
+        })??;
 
         self.note("finishing").await?;
         let (archive, folder) = (scratch.path().join("version.tar"), scratch.clone());
         let totals = match blocking(move || {
-            layer::pack(
-                &folder.path().join("root"),
-                &folder.path().join("version.tar"),
-                limit,
-            )
+            layer::pack(&folder.path().join("root"), &folder.path().join("version.tar"), limit)
         })
         .await
         {
@@ -185,9 +168,7 @@ impl Build<'_> {
         std::fs::create_dir(&temp)?;
         let (blobs, folder) = (self.shared.engine.blobs().clone(), scratch.clone());
         blocking(move || layer::lay_out(&blobs, source, &folder.path().join("root"))).await?;
-        if tokio::fs::read(root.join("setup.sh"))
-            .await
-            .is_ok_and(|script| is_from_windows(&script))
+        if tokio::fs::read(root.join("setup.sh")).await.is_ok_and(|script| is_from_windows(&script))
         {
             return Err(Failed(
                 "setup.sh has Windows line endings or a byte order mark, which bash cannot read."
@@ -205,13 +186,7 @@ impl Build<'_> {
     async fn python(&mut self) -> String {
         let wanted = &self.record.settings.python;
         if !wanted.is_empty() {
-            if self
-                .shared
-                .runtimes()
-                .await
-                .python
-                .is_some_and(|all| all.contains(wanted))
-            {
+            if self.shared.runtimes().await.python.is_some_and(|all| all.contains(wanted)) {
                 return format!("python{wanted}");
             }
             self.log +=
@@ -220,61 +195,33 @@ impl Build<'_> {
         "python3".into()
     }
 
-    async fn step(
-        &mut self,
-        Step {
-            stage,
-            command,
-            lists,
-        }: Step,
-    ) -> Result<(), Failed> {
+    async fn step(&mut self, Step { stage, command, lists }: Step) -> Result<(), Failed> {
         if lists.is_none() {
             self.log += &format!("$ {}\n", command.words.join(" "));
         }
         self.note(stage).await?;
-        let finished = self
-            .shared
-            .run(command)
-            .await
-            .ok_or_else(|| Failed(NO_SANDBOX.into()))?;
+        let finished = self.shared.run(command).await.ok_or_else(|| Failed(NO_SANDBOX.into()))?;
         if let Some(manager) = lists {
             // npm fails if it has any complaint about the tree, and lists it all the same.
-            self.packages.extend(
-                finished
-                    .log
-                    .lines()
-                    .filter_map(|line| manager.installed(line)),
-            );
+            self.packages.extend(finished.log.lines().filter_map(|line| manager.installed(line)));
             return Ok(());
         }
         self.log += &finished.log;
-        self.log.drain(
-            ..self
-                .log
-                .ceil_char_boundary(self.log.len().saturating_sub(LOG_BYTES)),
-        );
+        self.log.drain(..self.log.ceil_char_boundary(self.log.len().saturating_sub(LOG_BYTES)));
         match finished.success {
             true => Ok(()),
-            false => Err(Failed(format!(
-                "The stage `{stage}` failed; the log says why."
-            ))),
+            false => Err(Failed(format!("The stage `{stage}` failed; the log says why."))),
         }
     }
 
     /// Shows the log so far, and what runs next.
     async fn note(&self, stage: &str) -> Result<(), StoreError> {
-        let note = sql(
-            "UPDATE environment_builds SET stage = $3, log = $4 WHERE environment_id = $1 \
-             AND version = $2",
-        );
+        let note =
+            sql("UPDATE environment_builds SET stage = $3, log = $4 WHERE environment_id = $1 \
+             AND version = $2");
         let mut write = Write::new();
         write.fenced(self.lease.fence);
-        write.push(
-            note.bind(&self.record.id)
-                .bind(self.version)
-                .bind(stage)
-                .bind(&self.log),
-        );
+        write.push(note.bind(&self.record.id).bind(self.version).bind(stage).bind(&self.log));
         self.shared.store().commit(write).await.map(drop)
     }
 
@@ -282,13 +229,9 @@ impl Build<'_> {
     fn ending(&self, made: Result<Built, Failed>) -> Write {
         let (id, now) = (&self.record.id, Timestamp::now());
         let (status, error, archive, totals, packages) = match made {
-            Ok((archive, totals)) => (
-                "ready",
-                String::new(),
-                Some(archive),
-                totals,
-                &*self.packages,
-            ),
+            Ok((archive, totals)) => {
+                ("ready", String::new(), Some(archive), totals, &*self.packages)
+            }
             Err(Failed(error)) => ("failed", error, None, Totals::default(), &[][..]),
         };
         let mut write = Write::new();
@@ -298,26 +241,15 @@ impl Build<'_> {
              $4 WHERE id = $1 AND latest = $2 AND builder IS NOT NULL",
         );
         write.push(
-            free.bind(id)
-                .bind(self.version)
-                .bind(archive.as_ref().map(|_| self.version))
-                .bind(now),
+            free.bind(id).bind(self.version).bind(archive.as_ref().map(|_| self.version)).bind(now),
         );
-        archive
-            .iter()
-            .for_each(|archive| write.push(adopt(archive)));
+        archive.iter().for_each(|archive| write.push(adopt(archive)));
         let end = sql(
             "UPDATE environment_builds SET stage = '', status = $3, error = $4, finished_at = \
              $5, archive = $6, files = $7, bytes = $8, package_count = $9, packages = $10, log = \
              $11 WHERE environment_id = $1 AND version = $2 AND status = 'building'",
         );
-        let end = end
-            .bind(id)
-            .bind(self.version)
-            .bind(status)
-            .bind(error)
-            .bind(now)
-            .bind(archive);
+        let end = end.bind(id).bind(self.version).bind(status).bind(error).bind(now).bind(archive);
         write.push(
             end.bind(totals.files)
                 .bind(totals.bytes)
@@ -330,9 +262,6 @@ impl Build<'_> {
 }
 
 fn is_from_windows(script: &[u8]) -> bool {
-    let first_line = script
-        .split(|&byte| byte == b'\n')
-        .next()
-        .unwrap_or_default();
+    let first_line = script.split(|&byte| byte == b'\n').next().unwrap_or_default();
     first_line.ends_with(b"\r") || first_line.starts_with("\u{feff}".as_bytes())
 }

@@ -75,14 +75,9 @@ impl Shared {
         index: &Url,
         spec: &Spec<'_>,
     ) -> Result<Option<Listing>, Box<dyn Error + Send + Sync>> {
-        let words: Vec<_> = spec
-            .name
-            .split(['-', '_', '.'])
-            .filter(|word| !word.is_empty())
-            .collect();
-        let page = self
-            .page(index, &[&words.join("-").to_lowercase(), ""], "text/html")
-            .await?;
+        let words: Vec<_> =
+            spec.name.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
+        let page = self.page(index, &[&words.join("-").to_lowercase(), ""], "text/html").await?;
         Ok(page.map(|page| simple_listing(&String::from_utf8_lossy(&page), spec.pin)))
     }
 
@@ -108,14 +103,9 @@ impl Shared {
             return Ok(None);
         };
         let mut package: Package = serde_json::from_slice(&page)?;
-        let pinned = spec
-            .pin
-            .filter(|pin| package.versions.contains_key(*pin))
-            .map(String::from);
-        Ok((!package.versions.is_empty()).then(|| Listing {
-            latest: package.dist_tags.remove("latest"),
-            pinned,
-        }))
+        let pinned = spec.pin.filter(|pin| package.versions.contains_key(*pin)).map(String::from);
+        Ok((!package.versions.is_empty())
+            .then(|| Listing { latest: package.dist_tags.remove("latest"), pinned }))
     }
 
     /// A page below `base`, if it is there. The operator chose the host, so no address rules apply.
@@ -130,9 +120,8 @@ impl Shared {
             .map_err(|()| "the index's URL has no path")?
             .pop_if_empty()
             .extend(segments);
-        let client = self
-            .index_client
-            .get_or_init(|| reqwest::Client::builder().timeout(PATIENCE).build());
+        let client =
+            self.index_client.get_or_init(|| reqwest::Client::builder().timeout(PATIENCE).build());
         let response = client
             .as_ref()
             .map_err(ToString::to_string)?
@@ -159,10 +148,7 @@ fn simple_listing(page: &str, pin: Option<&str>) -> Listing {
     });
     let files: Vec<_> = files.collect();
     let pin = pin.and_then(|pin| pin.parse::<Version>().ok());
-    let offered = files
-        .iter()
-        .filter(|(_, yanked)| !yanked)
-        .map(|(version, _)| version);
+    let offered = files.iter().filter(|(_, yanked)| !yanked).map(|(version, _)| version);
     Listing {
         latest: offered
             .max_by_key(|version| (version.is_stable(), *version))

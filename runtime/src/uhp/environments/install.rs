@@ -17,11 +17,8 @@ const APT: &str = "apt-get -q -o Dir::Etc::SourceList=/tmp/apt/sources.list -o \
     Dir::Etc::SourceParts=- -o Dir::State::Lists=/tmp/apt/lists -o Dir::Cache=/tmp/apt -o \
     Debug::NoLocking=1 -o APT::Sandbox::User=root";
 /// What apt must know of the system: whom it trusts, and what it already has.
-const APT_READS: [&str; 3] = [
-    "/etc/apt/trusted.gpg.d",
-    "/etc/apt/keyrings",
-    "/var/lib/dpkg/status",
-];
+const APT_READS: [&str; 3] =
+    ["/etc/apt/trusted.gpg.d", "/etc/apt/keyrings", "/var/lib/dpkg/status"];
 
 /// One command of a build.
 pub(super) struct Step {
@@ -51,19 +48,12 @@ pub(super) fn plan(
             writable: true,
         })
         .into();
-    let mut plan = Plan {
-        steps: Vec::new(),
-        stage: "",
-        base,
-    };
+    let mut plan = Plan { steps: Vec::new(), stage: "", base };
     let has = |name: &str| root.join(name).is_file();
 
     let mut wanted = record.settings.specs(Manager::Pip);
     wanted.extend(
-        has("requirements.txt")
-            .then_some(["-r", "requirements.txt"])
-            .into_iter()
-            .flatten(),
+        has("requirements.txt").then_some(["-r", "requirements.txt"]).into_iter().flatten(),
     );
     wanted.extend(has("pyproject.toml").then_some("."));
     if !wanted.is_empty() {
@@ -100,36 +90,25 @@ pub(super) fn plan(
         for folder in ["apt/lists/partial", "apt/archives/partial"] {
             std::fs::create_dir_all(temp.join(folder))?;
         }
-        std::fs::write(
-            temp.join("apt/sources.list"),
-            options.apt_sources.join("\n") + "\n",
-        )?;
+        std::fs::write(temp.join("apt/sources.list"), options.apt_sources.join("\n") + "\n")?;
         plan.stage = "system packages";
         plan.base.shown = APT_READS.map(Into::into).into();
         plan.run(&format!("{APT} update"), &[]);
-        plan.run(
-            &format!("{APT} install --download-only --yes --no-install-recommends"),
-            &wanted,
-        );
+        plan.run(&format!("{APT} install --download-only --yes --no-install-recommends"), &wanted);
         plan.base.shown.clear();
         // The second `-exec` turns a failure of the first into one of `find`.
         plan.run(
             "find /tmp/apt/archives -name *.deb ( -exec dpkg-deb -x {} apt ; -o -exec false {} + )",
             &[],
         );
-        plan.list(
-            Manager::Apt,
-            "find /tmp/apt/archives -name *.deb -exec dpkg-deb --show {} ;",
-        );
+        plan.list(Manager::Apt, "find /tmp/apt/archives -name *.deb -exec dpkg-deb --show {} ;");
     }
 
     if has("setup.sh") {
         plan.stage = "setup.sh";
         let Surroundings { env, path } = Surroundings::of(&record.mount(), |_| true);
         plan.base.env.extend(env);
-        plan.base
-            .env
-            .insert("PATH".into(), format!("{}:{SYSTEM_PATH}", path.join(":")));
+        plan.base.env.insert("PATH".into(), format!("{}:{SYSTEM_PATH}", path.join(":")));
         plan.run("bash ./setup.sh", &[]);
     }
     Ok(plan.steps)
@@ -144,17 +123,11 @@ struct Plan {
 impl Plan {
     /// Adds our own `words`, split at spaces, and then a caller's, each as it is.
     fn run(&mut self, words: &str, given: &[&str]) -> &mut Step {
-        let words = words
-            .split_whitespace()
-            .chain(given.iter().copied())
-            .map(String::from)
-            .collect();
+        let words =
+            words.split_whitespace().chain(given.iter().copied()).map(String::from).collect();
         self.steps.push_mut(Step {
             stage: self.stage,
-            command: Command {
-                words,
-                ..self.base.clone()
-            },
+            command: Command { words, ..self.base.clone() },
             lists: None,
         })
     }
@@ -186,10 +159,7 @@ fn installer_env(options: &Options) -> BTreeMap<String, String> {
         );
     }
     env.extend(
-        options
-            .npm_registry
-            .as_ref()
-            .map(|registry| ("npm_config_registry", registry.as_str())),
+        options.npm_registry.as_ref().map(|registry| ("npm_config_registry", registry.as_str())),
     );
     env.into_iter()
         .map(|(name, value)| (name.into(), value.into()))

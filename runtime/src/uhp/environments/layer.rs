@@ -36,9 +36,7 @@ pub(super) fn lay_out(
     for group in entries.chunk_by(|a, b| a.pack == b.pack) {
         let (first, last) = (&group[0], group[group.len() - 1].extent);
         let Some(pack) = &first.pack else {
-            group
-                .iter()
-                .try_for_each(|folder| fs::create_dir_all(root.join(&folder.path)))?;
+            group.iter().try_for_each(|folder| fs::create_dir_all(root.join(&folder.path)))?;
             continue;
         };
         let mut at = first.extent.start;

@@ -115,11 +115,7 @@ impl Environments {
         });
         engine.add_hook(Arc::new(Arc::downgrade(&shared)));
         // This also keeps the hook alive for as long as a turn can need it.
-        tokio::spawn(
-            engine
-                .stopped()
-                .run_until_cancelled_owned(shared.clone().sweep()),
-        );
+        tokio::spawn(engine.stopped().run_until_cancelled_owned(shared.clone().sweep()));
         Self(shared)
     }
 }

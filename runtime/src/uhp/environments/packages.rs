@@ -35,22 +35,16 @@ impl Manager {
     }
 
     pub fn malformed(self) -> ApiError {
-        invalid(format!(
-            "A spec for {} is a package's name, perhaps with a version.",
-            self.name()
-        ))
+        invalid(format!("A spec for {} is a package's name, perhaps with a version.", self.name()))
     }
 
     /// The package on one line of this manager's list of what is installed.
     pub fn installed(self, line: &str) -> Option<EnvironmentPackage> {
         let (name, version) = match self {
             Self::Pip => line.split_once("==")?,
-            Self::Npm => line
-                .split_once("/node_modules/")?
-                .1
-                .split(':')
-                .nth(1)?
-                .rsplit_once('@')?,
+            Self::Npm => {
+                line.split_once("/node_modules/")?.1.split(':').nth(1)?.rsplit_once('@')?
+            }
             Self::Apt => line.split_once('\t')?,
         };
         Some(EnvironmentPackage::new(self.name(), name).with_version(version))
@@ -77,8 +71,7 @@ impl<'a> Spec<'a> {
             let length = text
                 .find(|c: char| !c.is_ascii_alphanumeric() && !marks.contains(c))
                 .unwrap_or(text.len());
-            text.starts_with(|c: char| c.is_ascii_alphanumeric())
-                .then_some(length)
+            text.starts_with(|c: char| c.is_ascii_alphanumeric()).then_some(length)
         };
         let scope = match text.strip_prefix('@').filter(|_| manager == Manager::Npm) {
             Some(rest) => word(rest).filter(|&length| rest[length..].starts_with('/'))? + 2,
@@ -107,10 +100,7 @@ impl<'a> Spec<'a> {
                 .filter(|version| version.splitn(3, '.').filter(is_exact).count() == 3),
             Manager::Apt => rest.split_once('=').map(|(_, version)| version),
         };
-        Some(Self {
-            name,
-            pin: pin.filter(is_exact),
-        })
+        Some(Self { name, pin: pin.filter(is_exact) })
     }
 }
 
@@ -123,12 +113,7 @@ mod tests {
     fn spec_gives_its_name_and_pin() {
         for (manager, text, name, pin) in [
             (Pip, "moviepy==2.1.1", "moviepy", Some("2.1.1")),
-            (
-                Pip,
-                "a_b[x] == 1.0 ; os_name == 'posix'",
-                "a_b",
-                Some("1.0"),
-            ),
+            (Pip, "a_b[x] == 1.0 ; os_name == 'posix'", "a_b", Some("1.0")),
             (Pip, "a>=1; os_name == 'posix'", "a", None),
             (Pip, "a==1.*", "a", None),
             (Npm, "@scope/a@1.2.3-rc.1", "@scope/a", Some("1.2.3-rc.1")),
@@ -136,28 +121,15 @@ mod tests {
             (Npm, "a@^1.2.3", "a", None),
             (Apt, "g++=4:12.2.0-3", "g++", Some("4:12.2.0-3")),
         ] {
-            assert_eq!(
-                Spec::parse(manager, text),
-                Some(Spec { name, pin }),
-                "{text}"
-            );
+            assert_eq!(Spec::parse(manager, text), Some(Spec { name, pin }), "{text}");
         }
     }
 
     #[test]
     fn option_or_path_is_no_spec() {
         for manager in [Pip, Npm, Apt] {
-            for text in [
-                "",
-                "-r x",
-                "--index-url=x",
-                "../a",
-                "./a",
-                "@a",
-                "@a/../b",
-                "a\nb",
-                "é",
-            ] {
+            for text in ["", "-r x", "--index-url=x", "../a", "./a", "@a", "@a/../b", "a\nb", "é"]
+            {
                 assert_eq!(Spec::parse(manager, text), None, "{text}");
             }
         }

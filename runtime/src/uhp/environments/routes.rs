@@ -59,10 +59,7 @@ impl server::EnvironmentsApi for Environments {
         id: String,
     ) -> Answer<wire::DeleteEnvironmentResponse> {
         self.0.delete(&caller, &id).await?;
-        Ok(wire::DeleteEnvironmentResponse::default()
-            .with_id(id)
-            .with_deleted(true)
-            .into())
+        Ok(wire::DeleteEnvironmentResponse::default().with_id(id).with_deleted(true).into())
     }
 
     async fn list_environment_runtimes(&self, _: Principal) -> Answer<wire::EnvironmentRuntimes> {
@@ -74,11 +71,7 @@ impl server::EnvironmentsApi for Environments {
         _: Principal,
         params: ops::CheckEnvironmentPackageParams,
     ) -> Answer<wire::EnvironmentPackageCheck> {
-        Ok(self
-            .0
-            .check_package(params.manager.as_str(), &params.spec)
-            .await?
-            .into())
+        Ok(self.0.check_package(params.manager.as_str(), &params.spec).await?.into())
     }
 
     async fn list_environment_files(
@@ -89,15 +82,10 @@ impl server::EnvironmentsApi for Environments {
         self.0.record(&caller, &id).await?;
         let entries = self.0.entries(&id).await?;
         let count = entries.iter().filter(|entry| entry.pack.is_some()).count() as i64;
-        let bytes = entries
-            .iter()
-            .map(|entry| entry.extent.size.cast_signed())
-            .sum();
+        let bytes = entries.iter().map(|entry| entry.extent.size.cast_signed()).sum();
         let entries = entries.into_iter().map(|entry| {
             let listed = wire::EnvironmentFileEntry::new(entry.path, entry.pack.is_none());
-            listed
-                .with_bytes(entry.extent.size)
-                .with_mtime(entry.modified_at.as_second())
+            listed.with_bytes(entry.extent.size).with_mtime(entry.modified_at.as_second())
         });
         Ok(wire::EnvironmentFileList::new(entries.collect())
             .with_count(count)
@@ -146,14 +134,7 @@ impl server::EnvironmentsApi for Environments {
             Err(StoreError::OverLimit) => return Err(too_large(limit)),
             stored => stored.map_err(|error| failure.unwrap_or_else(|| error.into()))?,
         };
-        let tree = Tree::of(
-            &path,
-            Some(Extent {
-                start: 0,
-                size,
-                executable: false,
-            }),
-        )?;
+        let tree = Tree::of(&path, Some(Extent { start: 0, size, executable: false }))?;
         self.0.write(&id, &tree, Some(&pack), Earlier::Kept).await?;
         Ok(wire::PutEnvironmentFileResponse::default()
             .with_path(path)
@@ -171,10 +152,7 @@ impl server::EnvironmentsApi for Environments {
         self.0.record(&caller, &id).await?;
         let path = inside(&path)?;
         self.0.remove(&id, &path).await?;
-        Ok(wire::DeleteEnvironmentFileResponse::default()
-            .with_path(path)
-            .with_deleted(true)
-            .into())
+        Ok(wire::DeleteEnvironmentFileResponse::default().with_path(path).with_deleted(true).into())
     }
 
     async fn make_environment_directory(
@@ -185,13 +163,8 @@ impl server::EnvironmentsApi for Environments {
     ) -> Answer<wire::MakeEnvironmentDirectoryResponse> {
         self.0.record(&caller, &id).await?;
         let path = inside(&body.path)?;
-        self.0
-            .write(&id, &Tree::of(&path, None)?, None, Earlier::Kept)
-            .await?;
-        Ok(wire::MakeEnvironmentDirectoryResponse::default()
-            .with_path(path)
-            .with_dir(true)
-            .into())
+        self.0.write(&id, &Tree::of(&path, None)?, None, Earlier::Kept).await?;
+        Ok(wire::MakeEnvironmentDirectoryResponse::default().with_path(path).with_dir(true).into())
     }
 
     async fn import_environment(
@@ -219,16 +192,7 @@ impl server::EnvironmentsApi for Environments {
         };
         Ok(self
             .0
-            .import(
-                &id,
-                archive,
-                scratch,
-                if replace {
-                    Earlier::Removed
-                } else {
-                    Earlier::Kept
-                },
-            )
+            .import(&id, archive, scratch, if replace { Earlier::Removed } else { Earlier::Kept })
             .await?
             .into())
     }
@@ -253,11 +217,7 @@ impl server::EnvironmentsApi for Environments {
         caller: Principal,
         id: String,
     ) -> Answer<wire::ListEnvironmentVersionsResponse> {
-        let Environment {
-            version: active,
-            versions,
-            ..
-        } = self.0.one(&caller, &id).await?;
+        let Environment { version: active, versions, .. } = self.0.one(&caller, &id).await?;
         Ok(wire::ListEnvironmentVersionsResponse {
             id: Some(id),
             active,
@@ -291,8 +251,7 @@ impl server::EnvironmentsApi for Environments {
             .map(|harness| {
                 let item = wire::ListEnvironmentHarnessesResponseHarnessesItem::default()
                     .with_id(ids::harness(&harness.id));
-                item.with_name(&harness.name)
-                    .with_base(harness.driver.base())
+                item.with_name(&harness.name).with_base(harness.driver.base())
             });
         Ok(wire::ListEnvironmentHarnessesResponse::default()
             .with_harnesses(readers.collect())
@@ -303,10 +262,7 @@ impl server::EnvironmentsApi for Environments {
 
 impl Shared {
     async fn one(&self, caller: &Principal, id: &str) -> Result<Environment, ApiError> {
-        self.shown(caller, Some(id))
-            .await?
-            .pop()
-            .ok_or_else(not_found)
+        self.shown(caller, Some(id)).await?.pop().ok_or_else(not_found)
     }
 
     async fn import(
@@ -337,12 +293,9 @@ impl Shared {
             _ => Some(self.put_file(id, &scratch.path().join("pack")).await?),
         };
         let totals = self.write(id, &tree, pack.as_deref(), earlier).await?;
-        let result = wire::EnvironmentImportResult::default()
-            .with_written(written)
-            .with_skipped(skipped);
-        Ok(result
-            .with_count(totals.files.cast_signed())
-            .with_bytes(totals.bytes.cast_signed()))
+        let result =
+            wire::EnvironmentImportResult::default().with_written(written).with_skipped(skipped);
+        Ok(result.with_count(totals.files.cast_signed()).with_bytes(totals.bytes.cast_signed()))
     }
 }
 
@@ -354,9 +307,7 @@ async fn spool(mut body: Body, scratch: &Scratch) -> Result<PathBuf, ApiError> {
         tokio::fs::File::create(&path).await.map_err(storage)?,
     );
     while let Some(chunk) = body.next().await {
-        file.write_all(&chunk.map_err(refused)?)
-            .await
-            .map_err(storage)?;
+        file.write_all(&chunk.map_err(refused)?).await.map_err(storage)?;
     }
     file.flush().await.map(|()| path).map_err(storage)
 }

@@ -111,10 +111,7 @@ impl Shared {
 
     /// What a build finds in the sandbox. With no sandbox, that is nothing.
     pub(super) async fn runtimes(&self) -> EnvironmentRuntimes {
-        let found = self
-            .runtimes
-            .get_or_try_init(|| async { self.probe().await.ok_or(()) })
-            .await;
+        let found = self.runtimes.get_or_try_init(|| async { self.probe().await.ok_or(()) }).await;
         found.cloned().unwrap_or_else(|()| {
             EnvironmentRuntimes::default()
                 .with_python(Vec::new())
@@ -124,24 +121,15 @@ impl Shared {
     }
 
     async fn probe(&self) -> Option<EnvironmentRuntimes> {
-        let programs = self
-            .run(Command::new(
-                ["ls"].into_iter().chain(SYSTEM_PATH.split(':')),
-            ))
-            .await?
-            .log;
+        let programs =
+            self.run(Command::new(["ls"].into_iter().chain(SYSTEM_PATH.split(':')))).await?.log;
         let minors: BTreeSet<u8> = programs
             .lines()
             .filter_map(|name| name.strip_prefix("python3.")?.parse().ok())
             .collect();
         let node = self.run(Command::new(["node", "--version"])).await?.log;
-        let node = node
-            .strip_prefix('v')
-            .and_then(|version| version.split('.').next());
-        let release = self
-            .run(Command::new(["cat", "/etc/os-release"]))
-            .await?
-            .log;
+        let node = node.strip_prefix('v').and_then(|version| version.split('.').next());
+        let release = self.run(Command::new(["cat", "/etc/os-release"])).await?.log;
         let field = |key| {
             release
                 .lines()

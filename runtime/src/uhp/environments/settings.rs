@@ -41,19 +41,13 @@ impl Settings {
         }
         self.description = body.description.unwrap_or(self.description);
         self.entry = body.entry.unwrap_or(self.entry);
-        self.python = body
-            .runtime
-            .map_or(self.python, |runtime| runtime.python.unwrap_or_default());
+        self.python =
+            body.runtime.map_or(self.python, |runtime| runtime.python.unwrap_or_default());
         if !self.python.is_empty()
-            && self
-                .python
-                .strip_prefix("3.")
-                .is_none_or(|minor| minor.parse::<u8>().is_err())
+            && self.python.strip_prefix("3.").is_none_or(|minor| minor.parse::<u8>().is_err())
         {
-            return Err(
-                invalid("`runtime.python` is a version such as 3.12, or empty.")
-                    .with_param("runtime.python"),
-            );
+            return Err(invalid("`runtime.python` is a version such as 3.12, or empty.")
+                .with_param("runtime.python"));
         }
         let as_read = body.extra.remove("declared").map(as_written).transpose()?;
         if let Some(packages) = body.packages.or(as_read) {
@@ -71,9 +65,8 @@ impl Settings {
     /// The path segment that the name yields.
     pub fn slug(&self) -> Result<String, ApiError> {
         let ascii = deunicode::deunicode(&self.name).to_lowercase();
-        let words = ascii
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty());
+        let words =
+            ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut slug = words.collect::<Vec<_>>().join("-");
         slug.truncate(SLUG_LENGTH);
         match slug.trim_end_matches('-') {
@@ -84,11 +77,7 @@ impl Settings {
 
     /// The specs that are declared for `manager`.
     pub fn specs(&self, manager: Manager) -> Vec<&str> {
-        self.declared
-            .iter()
-            .filter(|(of, _)| *of == manager)
-            .map(|(_, spec)| &**spec)
-            .collect()
+        self.declared.iter().filter(|(of, _)| *of == manager).map(|(_, spec)| &**spec).collect()
     }
 
     pub fn declared(&self) -> EnvironmentDeclared {
@@ -115,11 +104,8 @@ impl Settings {
 /// Reads `declared`, whose entries are specs or the objects that a read gives for them (ruling
 /// `declared-packages-have-two-names`).
 fn as_written(mut declared: Value) -> Result<EnvironmentCreatePackages, ApiError> {
-    let lists = declared
-        .as_object_mut()
-        .into_iter()
-        .flatten()
-        .filter_map(|(_, list)| list.as_array_mut());
+    let lists =
+        declared.as_object_mut().into_iter().flatten().filter_map(|(_, list)| list.as_array_mut());
     for entry in lists.flatten() {
         if let Some(spec) = entry.get("spec") {
             *entry = spec.clone();
@@ -138,11 +124,9 @@ fn declared(
         return Err(Manager::unknown());
     }
     let mut declared = Vec::new();
-    for (manager, specs) in [
-        (Manager::Pip, packages.pip),
-        (Manager::Npm, packages.npm),
-        (Manager::Apt, packages.apt),
-    ] {
+    for (manager, specs) in
+        [(Manager::Pip, packages.pip), (Manager::Npm, packages.npm), (Manager::Apt, packages.apt)]
+    {
         for text in specs.iter().flatten().map(|text| text.trim()) {
             Spec::parse(manager, text).ok_or_else(|| manager.malformed())?;
             if manager == Manager::Apt && options.apt_sources.is_empty() {

@@ -34,17 +34,8 @@ pub(super) struct Entry {
 
 impl Entry {
     fn read(row: &Row) -> Result<Self, StoreError> {
-        let extent = Extent {
-            start: row.get(2)?,
-            size: row.get(3)?,
-            executable: row.get(4)?,
-        };
-        Ok(Self {
-            path: row.get(0)?,
-            pack: row.get(1)?,
-            extent,
-            modified_at: row.get(5)?,
-        })
+        let extent = Extent { start: row.get(2)?, size: row.get(3)?, executable: row.get(4)? };
+        Ok(Self { path: row.get(0)?, pack: row.get(1)?, extent, modified_at: row.get(5)? })
     }
 }
 
@@ -61,9 +52,8 @@ impl Tree {
 
     /// Adds a file or a folder, with its parents. A later file replaces an earlier one.
     pub fn add(&mut self, path: &str, extent: Option<Extent>) -> Result<(), ApiError> {
-        for (path, extent) in [(path, extent)]
-            .into_iter()
-            .chain(parents(path).map(|folder| (folder, None)))
+        for (path, extent) in
+            [(path, extent)].into_iter().chain(parents(path).map(|folder| (folder, None)))
         {
             match self.0.insert(path.into(), extent) {
                 Some(earlier) if earlier.is_some() != extent.is_some() => return Err(clash(path)),
@@ -88,21 +78,11 @@ impl Shared {
         let all = sql(format!(
             "SELECT {COLUMNS} FROM environment_files WHERE environment_id = $1 ORDER BY path"
         ));
-        self.store()
-            .all(all.bind(id))
-            .await?
-            .iter()
-            .map(Entry::read)
-            .collect()
+        self.store().all(all.bind(id)).await?.iter().map(Entry::read).collect()
     }
 
     pub(super) async fn entry(&self, id: &str, path: &str) -> Result<Option<Entry>, StoreError> {
-        self.store()
-            .optional(at_paths(id, &[path]))
-            .await?
-            .as_ref()
-            .map(Entry::read)
-            .transpose()
+        self.store().optional(at_paths(id, &[path])).await?.as_ref().map(Entry::read).transpose()
     }
 
     /// Writes all of `tree` or none of it. Its files are in `pack`, a new blob.
@@ -135,11 +115,7 @@ impl Shared {
             ));
             edit.release(clear.bind(id)).await?;
         }
-        let entries: Vec<_> = tree
-            .0
-            .iter()
-            .map(|(path, extent)| (&**path, *extent))
-            .collect();
+        let entries: Vec<_> = tree.0.iter().map(|(path, extent)| (&**path, *extent)).collect();
         for batch in entries.chunks(BATCH) {
             let paths: Vec<_> = batch.iter().map(|(path, _)| *path).collect();
             for old in edit.release(at_paths(id, &paths)).await? {
@@ -165,13 +141,7 @@ impl Shared {
              AND (path = $2 OR path > $3) RETURNING {COLUMNS}"
         ));
         match edit
-            .release(
-                remove
-                    .bind(id)
-                    .bind(path)
-                    .bind(format!("{path}/"))
-                    .bind(format!("{path}0")),
-            )
+            .release(remove.bind(id).bind(path).bind(format!("{path}/")).bind(format!("{path}0")))
             .await?
             .is_empty()
         {
@@ -192,11 +162,7 @@ impl Options {
                 .with_detail("max_entries", self.source_entries);
             return Err(error.with_detail("max_bytes", self.source_bytes));
         }
-        if totals.bytes > self.source_bytes {
-            Err(too_large(self.source_bytes))
-        } else {
-            Ok(())
-        }
+        if totals.bytes > self.source_bytes { Err(too_large(self.source_bytes)) } else { Ok(()) }
     }
 }
 
@@ -212,20 +178,10 @@ struct Edit<'a> {
 impl<'a> Edit<'a> {
     async fn begin(shared: &'a Shared, id: &'a str) -> Result<Self, ApiError> {
         let mut transaction = shared.store().begin().await?;
-        let totals = Record::read(
-            &transaction
-                .optional(Record::touch(id))
-                .await?
-                .ok_or_else(not_found)?,
-        )?
-        .totals;
-        Ok(Self {
-            shared,
-            id,
-            transaction,
-            totals,
-            released: BTreeSet::new(),
-        })
+        let totals =
+            Record::read(&transaction.optional(Record::touch(id)).await?.ok_or_else(not_found)?)?
+                .totals;
+        Ok(Self { shared, id, transaction, totals, released: BTreeSet::new() })
     }
 
     /// Takes the entries that `statement` returns out of the totals: they are gone or about to be.
@@ -260,21 +216,10 @@ impl<'a> Edit<'a> {
         );
         let mut insert = sql(text).bind(self.id).bind(Timestamp::now());
         for &(path, extent) in batch {
-            let Extent {
-                start,
-                size,
-                executable,
-            } = extent.unwrap_or(Extent {
-                start: 0,
-                size: 0,
-                executable: false,
-            });
-            insert = insert
-                .bind(path)
-                .bind(extent.and(pack))
-                .bind(start)
-                .bind(size)
-                .bind(executable);
+            let Extent { start, size, executable } =
+                extent.unwrap_or(Extent { start: 0, size: 0, executable: false });
+            insert =
+                insert.bind(path).bind(extent.and(pack)).bind(start).bind(size).bind(executable);
             *self.count(extent.is_some()) += 1;
             self.totals.bytes += size;
         }
@@ -282,24 +227,14 @@ impl<'a> Edit<'a> {
     }
 
     fn count(&mut self, is_file: bool) -> &mut u64 {
-        if is_file {
-            &mut self.totals.files
-        } else {
-            &mut self.totals.folders
-        }
+        if is_file { &mut self.totals.files } else { &mut self.totals.folders }
     }
 
     async fn commit(mut self) -> Result<Totals, ApiError> {
-        let Totals {
-            folders,
-            files,
-            bytes,
-        } = self.totals;
+        let Totals { folders, files, bytes } = self.totals;
         let save =
             sql("UPDATE environments SET folders = $2, files = $3, bytes = $4 WHERE id = $1");
-        self.transaction
-            .execute(save.bind(self.id).bind(folders).bind(files).bind(bytes))
-            .await?;
+        self.transaction.execute(save.bind(self.id).bind(folders).bind(files).bind(bytes)).await?;
         for pack in &self.released {
             self.transaction.execute(doubt(pack)).await?;
         }
@@ -316,18 +251,12 @@ fn at_paths(id: &str, paths: &[&str]) -> Statement {
         "SELECT {COLUMNS} FROM environment_files WHERE environment_id = $1 AND path IN ({})",
         slots(2, paths.len())
     );
-    paths
-        .iter()
-        .copied()
-        .fold(sql(text).bind(id), Statement::bind)
+    paths.iter().copied().fold(sql(text).bind(id), Statement::bind)
 }
 
 /// `count` placeholders, numbered from `first`.
 fn slots(first: usize, count: usize) -> String {
-    (first..first + count)
-        .map(|number| format!("${number}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
 /// A caller's path, in the form in which it is stored.

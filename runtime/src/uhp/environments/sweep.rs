@@ -29,10 +29,9 @@ impl Shared {
 
     async fn tidy(&self) -> Result<(), StoreError> {
         let store = self.store();
-        let unattended = sql(
-            "SELECT id, latest, builder FROM environments WHERE builder = $1 OR builder > 0 \
-             AND builder NOT IN (SELECT fence FROM nodes)",
-        );
+        let unattended =
+            sql("SELECT id, latest, builder FROM environments WHERE builder = $1 OR builder > 0 \
+             AND builder NOT IN (SELECT fence FROM nodes)");
         let fence = store.fence();
         for row in store.all(unattended.bind(fence)).await? {
             // A claim can be committed although this node was told that it had failed.
@@ -46,17 +45,11 @@ impl Shared {
                     .bind(&id)
                     .bind(version),
             );
-            let fail = sql(
-                "UPDATE environment_builds SET status = 'failed', stage = '', error = $3, \
+            let fail =
+                sql("UPDATE environment_builds SET status = 'failed', stage = '', error = $3, \
                  finished_at = $4 WHERE environment_id = $1 AND version = $2 \
-                 AND status = 'building'",
-            );
-            write.push(
-                fail.bind(&id)
-                    .bind(version)
-                    .bind(INTERRUPTED)
-                    .bind(Timestamp::now()),
-            );
+                 AND status = 'building'");
+            write.push(fail.bind(&id).bind(version).bind(INTERRUPTED).bind(Timestamp::now()));
             store.commit(write).await?;
         }
         for id in BTreeSet::from_iter(self.cache.trim()) {

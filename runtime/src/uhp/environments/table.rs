@@ -39,24 +39,16 @@ pub(super) struct Totals {
 
 impl Record {
     pub async fn find(store: &Store, caller: &Principal, id: &str) -> Result<Self, ApiError> {
-        let find = sql(format!(
-            "SELECT {COLUMNS} FROM environments WHERE id = $1 AND principal = $2"
-        ));
-        Ok(Self::read(
-            &store
-                .optional(find.bind(id).bind(caller))
-                .await?
-                .ok_or_else(not_found)?,
-        )?)
+        let find =
+            sql(format!("SELECT {COLUMNS} FROM environments WHERE id = $1 AND principal = $2"));
+        Ok(Self::read(&store.optional(find.bind(id).bind(caller)).await?.ok_or_else(not_found)?)?)
     }
 
     /// The statement that locks an environment for a change, and returns it for [`Self::read`].
     pub fn touch(id: &str) -> Statement {
-        sql(format!(
-            "UPDATE environments SET updated_at = $2 WHERE id = $1 RETURNING {COLUMNS}"
-        ))
-        .bind(id)
-        .bind(Timestamp::now())
+        sql(format!("UPDATE environments SET updated_at = $2 WHERE id = $1 RETURNING {COLUMNS}"))
+            .bind(id)
+            .bind(Timestamp::now())
     }
 
     pub fn read(row: &Row) -> Result<Self, StoreError> {
@@ -67,11 +59,7 @@ impl Record {
             updated_at: row.get(3)?,
             active: row.get(4)?,
             building: row.get::<Option<i64>>(5)?.is_some(),
-            totals: Totals {
-                folders: row.get(6)?,
-                files: row.get(7)?,
-                bytes: row.get(8)?,
-            },
+            totals: Totals { folders: row.get(6)?, files: row.get(7)?, bytes: row.get(8)? },
             settings: row.get::<Json<_>>(9)?.0,
         })
     }
@@ -93,13 +81,8 @@ impl Record {
             (false, None, Some(_)) => EnvironmentStatus::Failed,
             (false, None, None) => EnvironmentStatus::Empty,
         };
-        let mut shown = Environment::new(
-            &self.id,
-            &self.settings.name,
-            &self.slug,
-            status,
-            self.mount(),
-        );
+        let mut shown =
+            Environment::new(&self.id, &self.settings.name, &self.slug, status, self.mount());
         shown.version = nullable(self.active);
         shown.latest_version = nullable(latest.map(|build| build.version.cast_signed()));
         shown.build = nullable(latest.cloned());
@@ -127,10 +110,7 @@ pub(in crate::uhp) async fn check_owner(
     caller: &Principal,
     id: &str,
 ) -> Result<(), ApiError> {
-    Record::find(store, caller, id)
-        .await
-        .map(drop)
-        .map_err(|error| error.with_param("environment"))
+    Record::find(store, caller, id).await.map(drop).map_err(|error| error.with_param("environment"))
 }
 
 impl Shared {
@@ -145,30 +125,18 @@ impl Shared {
     ) -> Result<String, ApiError> {
         let settings = Settings::default().apply(body, &self.options)?;
         let last = sql("SELECT id FROM environments WHERE principal = $1 LIMIT 1 OFFSET $2");
-        if self
-            .store()
-            .optional(last.bind(caller).bind(MOST_ENVIRONMENTS - 1))
-            .await?
-            .is_some()
-        {
+        if self.store().optional(last.bind(caller).bind(MOST_ENVIRONMENTS - 1)).await?.is_some() {
             let message =
                 format!("You have reached the limit of {MOST_ENVIRONMENTS} environments.");
             return Err(ApiError::new(ErrorCode::QuotaExhausted, message));
         }
-        let (id, slug) = (
-            format!("henv_{}", uuid::Uuid::now_v7().simple()),
-            settings.slug()?,
-        );
+        let (id, slug) = (format!("henv_{}", uuid::Uuid::now_v7().simple()), settings.slug()?);
         let insert = sql(
             "INSERT INTO environments (id, principal, slug, created_at, updated_at, settings) \
              VALUES ($1, $2, $3, $4, $4, $5) ON CONFLICT DO NOTHING RETURNING id",
         );
-        let insert = insert
-            .bind(&id)
-            .bind(caller)
-            .bind(&slug)
-            .bind(Timestamp::now())
-            .bind(Json(settings));
+        let insert =
+            insert.bind(&id).bind(caller).bind(&slug).bind(Timestamp::now()).bind(Json(settings));
         if self.store().execute(insert).await?.is_empty() {
             let message = format!("Another of your environments has the slug `{slug}`.");
             return Err(ApiError::new(ErrorCode::EnvironmentExists, message).with_param("name"));
@@ -178,18 +146,12 @@ impl Shared {
 
     pub(super) async fn update(&self, id: &str, body: EnvironmentCreate) -> Result<(), ApiError> {
         let mut transaction = self.store().begin().await?;
-        let record = Record::read(
-            &transaction
-                .optional(Record::touch(id))
-                .await?
-                .ok_or_else(not_found)?,
-        )?;
+        let record =
+            Record::read(&transaction.optional(Record::touch(id)).await?.ok_or_else(not_found)?)?;
         let settings = Json(record.settings.apply(body, &self.options)?);
         transaction
             .execute(
-                sql("UPDATE environments SET settings = $2 WHERE id = $1")
-                    .bind(id)
-                    .bind(settings),
+                sql("UPDATE environments SET settings = $2 WHERE id = $1").bind(id).bind(settings),
             )
             .await?;
         Ok(transaction.commit().await?)
@@ -231,11 +193,10 @@ impl Shared {
     }
 
     pub(super) async fn activate(&self, id: &str, version: u64) -> Result<(), ApiError> {
-        let point = sql(
-            "UPDATE environments SET active = $2, updated_at = $3 WHERE id = $1 AND EXISTS \
+        let point =
+            sql("UPDATE environments SET active = $2, updated_at = $3 WHERE id = $1 AND EXISTS \
              (SELECT 1 FROM environment_builds WHERE environment_id = $1 AND version = $2 \
-             AND status = 'ready') RETURNING id",
-        );
+             AND status = 'ready') RETURNING id");
         match self
             .store()
             .execute(point.bind(id).bind(version).bind(Timestamp::now()))
@@ -266,22 +227,15 @@ impl Shared {
                  package_count, stage FROM environments e LEFT JOIN environment_builds b ON \
                  environment_id = id WHERE principal = $1 {only} ORDER BY id, version"
         ));
-        let rows = self
-            .store()
-            .all(id.into_iter().fold(find.bind(caller), Statement::bind))
-            .await?;
+        let rows =
+            self.store().all(id.into_iter().fold(find.bind(caller), Statement::bind)).await?;
         let (mut shown, mut versions, mut packages) = (Vec::new(), Vec::new(), Vec::new());
         for row in rows {
             versions.extend(
-                row.get::<Option<u64>>(11)?
-                    .map(|number| version(number, &row))
-                    .transpose()?,
+                row.get::<Option<u64>>(11)?.map(|number| version(number, &row)).transpose()?,
             );
-            packages.extend(
-                row.get::<Option<Json<Vec<_>>>>(10)?
-                    .into_iter()
-                    .flat_map(|list| list.0),
-            );
+            packages
+                .extend(row.get::<Option<Json<Vec<_>>>>(10)?.into_iter().flat_map(|list| list.0));
             // Only the last row of each environment has its settings.
             if row.get::<Option<String>>(9)?.is_some() {
                 shown.push(
@@ -298,21 +252,12 @@ impl Shared {
         id: &str,
         version: u64,
     ) -> Result<EnvironmentBuild, ApiError> {
-        let find = sql(
-            "SELECT version, status, started_at, finished_at, error, files, bytes, stage, \
-             packages, log FROM environment_builds WHERE environment_id = $1 AND version = $2",
-        );
-        let none = || {
-            ApiError::new(
-                ErrorCode::EnvironmentNotFound,
-                "The environment has no such build.",
-            )
-        };
-        let row = self
-            .store()
-            .optional(find.bind(id).bind(version))
-            .await?
-            .ok_or_else(none)?;
+        let find =
+            sql("SELECT version, status, started_at, finished_at, error, files, bytes, stage, \
+             packages, log FROM environment_builds WHERE environment_id = $1 AND version = $2");
+        let none =
+            || ApiError::new(ErrorCode::EnvironmentNotFound, "The environment has no such build.");
+        let row = self.store().optional(find.bind(id).bind(version)).await?.ok_or_else(none)?;
         let mut build =
             EnvironmentBuild::new(id, row.get(0)?, row.get::<String>(1)?.as_str().into());
         (build.started_at, build.finished_at) = (seconds(&row, 2)?, seconds(&row, 3)?);
@@ -331,9 +276,7 @@ fn version(number: u64, row: &Row) -> Result<EnvironmentVersion, StoreError> {
     let mut build = EnvironmentVersion::new(number, row.get::<String>(12)?.as_str().into());
     (build.started_at, build.finished_at) = (seconds(row, 13)?, seconds(row, 14)?);
     let stage = Some(row.get::<String>(19)?).filter(|stage| !stage.is_empty());
-    build
-        .extra
-        .extend(stage.map(|stage| ("stage".to_owned(), stage.into())));
+    build.extra.extend(stage.map(|stage| ("stage".to_owned(), stage.into())));
     Ok(build
         .with_error(row.get::<String>(15)?)
         .with_files(row.get(16)?)
@@ -342,10 +285,7 @@ fn version(number: u64, row: &Row) -> Result<EnvironmentVersion, StoreError> {
 }
 
 fn seconds(row: &Row, column: usize) -> Result<Field<i64>, StoreError> {
-    Ok(nullable(
-        row.get::<Option<Timestamp>>(column)?
-            .map(Timestamp::as_second),
-    ))
+    Ok(nullable(row.get::<Option<Timestamp>>(column)?.map(Timestamp::as_second)))
 }
 
 fn nullable<T>(value: Option<T>) -> Field<T> {

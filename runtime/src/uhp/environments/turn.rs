@@ -21,17 +21,10 @@ impl Hook for Shared {
     async fn admit(&self, admission: &mut Admission<'_>) -> Result<(), EngineError> {
         let (task, harness) = (&mut *admission.task, admission.harness);
         // Only the server says which version was read.
-        if let Some(metadata) = task
-            .request
-            .meta
-            .get_mut(METADATA)
-            .and_then(Value::as_object_mut)
-        {
+        if let Some(metadata) = task.request.meta.get_mut(METADATA).and_then(Value::as_object_mut) {
             metadata.shift_remove(VERSION);
         }
-        let named = field(task, ID)
-            .and_then(Value::as_str)
-            .filter(|id| !id.is_empty());
+        let named = field(task, ID).and_then(Value::as_str).filter(|id| !id.is_empty());
         let Some(id) = named.or_else(|| manage::environment_of(harness)) else {
             return Ok(());
         };
@@ -40,20 +33,11 @@ impl Hook for Shared {
             .await
             .map_err(|error| error.with_param("metadata.environment"))?;
         // A session stays with the version that it began with.
-        let kept = admission
-            .previous
-            .and_then(chosen)
-            .filter(|(earlier, _)| *earlier == id);
+        let kept = admission.previous.and_then(chosen).filter(|(earlier, _)| *earlier == id);
         let unbuilt = || {
-            ApiError::new(
-                ErrorCode::EnvironmentNotReady,
-                "The environment has no finished build.",
-            )
+            ApiError::new(ErrorCode::EnvironmentNotReady, "The environment has no finished build.")
         };
-        let version = kept
-            .map(|(_, version)| version)
-            .or(record.active)
-            .ok_or_else(unbuilt)?;
+        let version = kept.map(|(_, version)| version).or(record.active).ok_or_else(unbuilt)?;
         check_mounts(harness)?;
         let metadata = task.request.meta.entry(METADATA).or_insert(Value::Null);
         (metadata[ID], metadata[VERSION]) = (record.id.into(), version.into());
@@ -80,15 +64,11 @@ impl Hook for Shared {
         let (record, folder) = mounted.await.map_err(|refusal| {
             Failure::new(
                 FailureKind::Unavailable,
-                format!(
-                    "The task's environment cannot be mounted. {}",
-                    refusal.error.message
-                ),
+                format!("The task's environment cannot be mounted. {}", refusal.error.message),
             )
         })?;
-        let Surroundings { env, path } = Surroundings::of(&record.mount(), |name| {
-            folder.join(name).symlink_metadata().is_ok()
-        });
+        let Surroundings { env, path } =
+            Surroundings::of(&record.mount(), |name| folder.join(name).symlink_metadata().is_ok());
         context.env.extend(env);
         context.path.extend(path.into_iter().map(PathBuf::from));
         context.instructions.push(instructions(&record));
@@ -127,9 +107,7 @@ fn field<'a>(task: &'a Task, key: &str) -> Option<&'a Value> {
 
 /// The environment and version that an admitted task reads.
 fn chosen(task: &Task) -> Option<(&str, i64)> {
-    field(task, ID)?
-        .as_str()
-        .zip(field(task, VERSION)?.as_i64())
+    field(task, ID)?.as_str().zip(field(task, VERSION)?.as_i64())
 }
 
 /// Ruling `some-bases-mount-nothing`.
@@ -172,10 +150,7 @@ impl Surroundings {
             ("PYTHONPATH", mount.into()),
             ("NODE_PATH", format!("{mount}/node_modules")),
         ];
-        let mut path = vec![
-            format!("{mount}/.venv/bin"),
-            format!("{mount}/node_modules/.bin"),
-        ];
+        let mut path = vec![format!("{mount}/.venv/bin"), format!("{mount}/node_modules/.bin")];
         if has(".venv".as_ref()) {
             env.push(("VIRTUAL_ENV", format!("{mount}/.venv")));
         }
@@ -188,12 +163,6 @@ impl Surroundings {
                 ["usr/bin", "usr/sbin", "bin"].map(|folder| format!("{mount}/apt/{folder}")),
             );
         }
-        Self {
-            env: env
-                .into_iter()
-                .map(|(name, value)| (name.into(), value))
-                .collect(),
-            path,
-        }
+        Self { env: env.into_iter().map(|(name, value)| (name.into(), value)).collect(), path }
     }
 }

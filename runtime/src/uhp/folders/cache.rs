@@ -54,11 +54,7 @@ impl Cache {
             drop(Scratch(left.path()));
         }
         let lifetime = engine.limits().task_timeout + Duration::from_hours(24);
-        Self {
-            root,
-            lifetime,
-            slots: Mutex::default(),
-        }
+        Self { root, lifetime, slots: Mutex::default() }
     }
 
     /// A new, empty folder.

@@ -5,10 +5,7 @@ const NAME_BYTES: usize = 255;
 
 /// `path` with no empty or `.` segments, or what is wrong with it.
 pub(crate) fn relative(path: &str) -> Result<String, &'static str> {
-    let names: Vec<_> = path
-        .split('/')
-        .filter(|name| !["", "."].contains(name))
-        .collect();
+    let names: Vec<_> = path.split('/').filter(|name| !["", "."].contains(name)).collect();
     let on_drive =
         |name: &&str| matches!(name.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
     if path.starts_with('/') || names.first().is_some_and(on_drive) || names.contains(&"..") {
@@ -37,9 +34,7 @@ mod tests {
     fn only_paths_inside_the_root_pass() {
         assert_eq!(relative("./a//b/./c d..e/").as_deref(), Ok("a/b/c d..e"));
         let long = "x".repeat(256);
-        for path in [
-            "", ".", "/a", "..", "a/../b", "C:/a", "a\\b", "a\0", "a\nb", &long,
-        ] {
+        for path in ["", ".", "/a", "..", "a/../b", "C:/a", "a\\b", "a\0", "a\nb", &long] {
             assert!(relative(path).is_err(), "{path:?}");
         }
     }

@@ -42,10 +42,7 @@ pub(super) struct Fault {
 
 impl Fault {
     pub fn new(path: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self {
-            path: path.into(),
-            reason: reason.into(),
-        }
+        Self { path: path.into(), reason: reason.into() }
     }
 }
 
@@ -57,18 +54,13 @@ impl Bundle {
                 format!("a skill or a plugin has at most {MOST_FILES} files"),
             ));
         }
-        let files: Vec<_> = files
-            .into_iter()
-            .map(File::from_wire)
-            .collect::<Result<_, _>>()?;
+        let files: Vec<_> = files.into_iter().map(File::from_wire).collect::<Result<_, _>>()?;
         let mut paths = HashSet::new();
         if let Some(again) = files.iter().find(|file| !paths.insert(&*file.path)) {
             return Err(Fault::new(&again.path, "it is given twice"));
         }
-        let clash = files
-            .iter()
-            .flat_map(|file| parents(&file.path))
-            .find(|folder| paths.contains(folder));
+        let clash =
+            files.iter().flat_map(|file| parents(&file.path)).find(|folder| paths.contains(folder));
         if let Some(both) = clash {
             return Err(Fault::new(both, "it is both a file and a folder"));
         }
@@ -76,15 +68,10 @@ impl Bundle {
     }
 
     pub fn into_wire(self) -> Vec<SkillFile> {
-        let files = self
-            .0
-            .into_iter()
-            .map(|File { path, content }| match content {
-                Content::Text(text) => SkillFile::new(path).with_content(text),
-                Content::Binary(bytes) => {
-                    SkillFile::new(path).with_content_b64(STANDARD.encode(bytes))
-                }
-            });
+        let files = self.0.into_iter().map(|File { path, content }| match content {
+            Content::Text(text) => SkillFile::new(path).with_content(text),
+            Content::Binary(bytes) => SkillFile::new(path).with_content_b64(STANDARD.encode(bytes)),
+        });
         files.collect()
     }
 
@@ -93,10 +80,7 @@ impl Bundle {
     }
 
     pub fn size(&self) -> usize {
-        self.0
-            .iter()
-            .map(|file| file.path.len() + file.bytes().len())
-            .sum()
+        self.0.iter().map(|file| file.path.len() + file.bytes().len()).sum()
     }
 
     /// The `blob` by which clients know it.
@@ -116,9 +100,7 @@ impl Bundle {
             fs::create_dir_all(root.join(parents(&file.path).next().unwrap_or_default()))?;
             let mut options = OpenOptions::new();
             options.write(true).create_new(true).mode(0o555);
-            options
-                .open(root.join(&file.path))?
-                .write_all(file.bytes())?;
+            options.open(root.join(&file.path))?.write_all(file.bytes())?;
         }
         Ok(())
     }
@@ -126,10 +108,7 @@ impl Bundle {
 
 impl File {
     pub fn of_text(path: &str, text: String) -> Self {
-        Self {
-            path: path.into(),
-            content: Content::Text(text),
-        }
+        Self { path: path.into(), content: Content::Text(text) }
     }
 
     fn from_wire(file: SkillFile) -> Result<Self, Fault> {

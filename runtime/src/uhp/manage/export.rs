@@ -60,11 +60,7 @@ impl Harnesses {
         let bundle = Bundle(files);
         let mut plugin = Plugin::read(&bundle, &self.rules).await?;
         plugin.skipped.append(&mut omitted);
-        Ok(wire::Plugin {
-            blob: None,
-            ..plugin.wire()
-        }
-        .with_files(bundle.into_wire()))
+        Ok(wire::Plugin { blob: None, ..plugin.wire() }.with_files(bundle.into_wire()))
     }
 }
 
@@ -72,11 +68,7 @@ impl Harnesses {
 fn plugin_name(label: &str) -> Option<String> {
     let mut name = String::new();
     for c in label.to_lowercase().chars() {
-        let c = if c.is_ascii_alphanumeric() || c == '.' {
-            c
-        } else {
-            '-'
-        };
+        let c = if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' };
         if c.is_ascii_alphanumeric() || !name.is_empty() && !name.ends_with(c) {
             name.push(c);
         }

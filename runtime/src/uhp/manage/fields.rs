@@ -47,23 +47,16 @@ pub(super) fn unknown(place: &str, key: &str, known: &[&str]) -> ApiError {
     let key = &key[..key.floor_char_boundary(100)];
     let lower = key.to_lowercase();
     let likeness = |name: &str| {
-        if name.ends_with(&format!("_{lower}")) {
-            0.9
-        } else {
-            strsim::jaro(&lower, name)
-        }
+        if name.ends_with(&format!("_{lower}")) { 0.9 } else { strsim::jaro(&lower, name) }
     };
-    let closest = known
-        .iter()
-        .map(|name| (likeness(name), name))
-        .max_by(|a, b| a.0.total_cmp(&b.0));
+    let closest =
+        known.iter().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
     let param = format!("{place}{key}");
     match closest.filter(|(likeness, _)| *likeness > 0.8) {
-        Some((_, guess)) => unfit(
-            &param,
-            format!("There is no field `{param}`; did you mean `{guess}`?"),
-        )
-        .with_detail("did_you_mean", *guess),
+        Some((_, guess)) => {
+            unfit(&param, format!("There is no field `{param}`; did you mean `{guess}`?"))
+                .with_detail("did_you_mean", *guess)
+        }
         None => unfit(&param, format!("There is no field `{param}`.")),
     }
 }
@@ -76,11 +69,8 @@ fn fill<T: DeserializeOwned>(
     if field.is_none() {
         // The parser's message would quote the value, which may be a credential.
         let wrong = |_| {
-            ApiError::new(
-                ErrorCode::InvalidInput,
-                format!("`{key}` has the wrong form."),
-            )
-            .with_param(key)
+            ApiError::new(ErrorCode::InvalidInput, format!("`{key}` has the wrong form."))
+                .with_param(key)
         };
         *field = serde_json::from_value(value).map_err(wrong)?;
     }

@@ -43,20 +43,12 @@ impl Management {
     /// can be restored for `restore_window`, and are then erased.
     pub fn new(engine: Engine, rules: AddressRules, restore_window: Duration) -> Self {
         let cache = Cache::open(&engine, "bundles");
-        let harnesses = Arc::new(Harnesses {
-            engine: engine.clone(),
-            rules,
-            restore_window,
-            cache,
-        });
+        let harnesses =
+            Arc::new(Harnesses { engine: engine.clone(), rules, restore_window, cache });
         engine.add_harness_source(Arc::new(Arc::downgrade(&harnesses)));
         engine.add_hook(Arc::new(Arc::downgrade(&harnesses)));
         // This also keeps the hook alive for as long as a turn can need it.
-        tokio::spawn(
-            engine
-                .stopped()
-                .run_until_cancelled_owned(harnesses.clone().sweep()),
-        );
+        tokio::spawn(engine.stopped().run_until_cancelled_owned(harnesses.clone().sweep()));
         Self(harnesses)
     }
 }
@@ -101,7 +93,5 @@ pub(super) fn environment_of(harness: &Harness) -> Option<&str> {
 
 /// A request that is well formed, and asks for what cannot be kept.
 fn unfit(param: impl Into<String>, message: impl Into<String>) -> ApiError {
-    ApiError::new(ErrorCode::InvalidInput, message)
-        .with_status(422)
-        .with_param(param)
+    ApiError::new(ErrorCode::InvalidInput, message).with_status(422).with_param(param)
 }

@@ -20,13 +20,9 @@ impl Harnesses {
     /// Retires a harness with its sessions, and says until when it can be restored.
     pub(super) async fn retire(&self, caller: &Principal, id: &str) -> Result<Timestamp, ApiError> {
         changeable(&*self.engine.harness(caller, id).await?, None)?;
-        let until = Timestamp::now()
-            .checked_add(self.restore_window)
-            .unwrap_or(Timestamp::MAX);
-        let retire = sql(
-            "UPDATE harnesses SET restorable_until = $2, idempotency_key = NULL \
-             WHERE id = $1 AND restorable_until IS NULL",
-        );
+        let until = Timestamp::now().checked_add(self.restore_window).unwrap_or(Timestamp::MAX);
+        let retire = sql("UPDATE harnesses SET restorable_until = $2, idempotency_key = NULL \
+             WHERE id = $1 AND restorable_until IS NULL");
         self.engine
             .retire_sessions(caller, id, only(retire.bind(id).bind(until)))
             .await
@@ -42,18 +38,10 @@ impl Harnesses {
     ) -> Result<Arc<Harness>, ApiError> {
         let retired = sql("SELECT id FROM harnesses WHERE id = $1 AND principal = $2 \
              AND restorable_until IS NOT NULL");
-        if self
-            .engine
-            .store()
-            .optional(retired.bind(id).bind(caller))
-            .await?
-            .is_some()
-        {
+        if self.engine.store().optional(retired.bind(id).bind(caller)).await?.is_some() {
             self.check_room(caller).await?;
-            let restore = sql(
-                "UPDATE harnesses SET restorable_until = NULL WHERE id = $1 \
-                 AND coalesce(restorable_until, $2) >= $2",
-            );
+            let restore = sql("UPDATE harnesses SET restorable_until = NULL WHERE id = $1 \
+                 AND coalesce(restorable_until, $2) >= $2");
             self.engine
                 .restore_sessions(caller, id, only(restore.bind(id).bind(Timestamp::now())))
                 .await
@@ -81,11 +69,7 @@ impl Harnesses {
             let erase = sql("DELETE FROM harnesses WHERE id = $1 AND restorable_until < $2")
                 .bind(&id)
                 .bind(now);
-            match self
-                .engine
-                .delete_sessions(&row.get(1)?, &id, only(erase))
-                .await
-            {
+            match self.engine.delete_sessions(&row.get(1)?, &id, only(erase)).await {
                 // Another node was first.
                 Ok(_) | Err(EngineError::Unavailable(StoreError::Conflict)) => {}
                 Err(error) => return Err(error),

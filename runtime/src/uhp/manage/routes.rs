@@ -21,10 +21,7 @@ use crate::uhp::server::{Described, Gate, ids};
 use crate::uhp::{ApiError, ErrorCode};
 
 pub(super) fn router(harnesses: Arc<Harnesses>, gate: Gate) -> Router {
-    let first = PreconditionFirst {
-        harnesses: harnesses.clone(),
-        gate: gate.clone(),
-    };
+    let first = PreconditionFirst { harnesses: harnesses.clone(), gate: gate.clone() };
     server::harness_management_routes(harnesses.clone(), first)
         .merge(server::plugins_routes(harnesses, gate))
         .into_router()
@@ -48,10 +45,8 @@ impl Hooks for PreconditionFirst {
         let caller = self.gate.identify(operation, request).await?;
         if operation.id == ops::UPDATE_HARNESS.id {
             let id = request.uri.path().rsplit('/').next().unwrap_or_default();
-            let if_match = request
-                .headers
-                .get(IF_MATCH)
-                .map(|tags| tags.to_str().unwrap_or_default());
+            let if_match =
+                request.headers.get(IF_MATCH).map(|tags| tags.to_str().unwrap_or_default());
             changeable(&*self.harnesses.named(&caller, id).await?, if_match)?;
         }
         Ok(caller)
@@ -76,11 +71,7 @@ impl server::HarnessManagementApi for Harnesses {
         params: ops::CreateHarnessParams,
         body: HarnessCreate,
     ) -> Result<Reply<wire::Harness>, ApiError> {
-        Ok(
-            shown(&*self.create(&caller, params.idempotency_key, body).await?)
-                .wire
-                .into(),
-        )
+        Ok(shown(&*self.create(&caller, params.idempotency_key, body).await?).wire.into())
     }
 
     async fn update_harness(
@@ -90,11 +81,8 @@ impl server::HarnessManagementApi for Harnesses {
         params: ops::UpdateHarnessParams,
         body: HarnessCreate,
     ) -> Result<Reply<wire::Harness, ops::UpdateHarnessHeaders>, ApiError> {
-        let Described { wire, etag } = shown(
-            &*self
-                .update(&caller, &id, params.if_match.as_deref(), body)
-                .await?,
-        );
+        let Described { wire, etag } =
+            shown(&*self.update(&caller, &id, params.if_match.as_deref(), body).await?);
         Ok(Reply::new(wire, ops::UpdateHarnessHeaders { e_tag: etag }))
     }
 
@@ -104,9 +92,7 @@ impl server::HarnessManagementApi for Harnesses {
         id: String,
     ) -> Result<Reply<DeleteHarnessResponse>, ApiError> {
         let until = self.retire(&caller, ids::parse_harness(&id)?).await?;
-        let deleted = DeleteHarnessResponse::default()
-            .with_id(id)
-            .with_deleted(true);
+        let deleted = DeleteHarnessResponse::default().with_id(id).with_deleted(true);
         Ok(deleted
             .with_sessions(DeleteHarnessResponseSessions::Retired)
             .with_restorable_until(until.as_second())
@@ -118,11 +104,7 @@ impl server::HarnessManagementApi for Harnesses {
         caller: Principal,
         id: String,
     ) -> Result<Reply<wire::Harness>, ApiError> {
-        Ok(
-            shown(&*self.restore(&caller, ids::parse_harness(&id)?).await?)
-                .wire
-                .into(),
-        )
+        Ok(shown(&*self.restore(&caller, ids::parse_harness(&id)?).await?).wire.into())
     }
 
     async fn get_skill_files(
@@ -132,12 +114,7 @@ impl server::HarnessManagementApi for Harnesses {
         name: String,
     ) -> Result<Reply<FileList>, ApiError> {
         let files = self.files(&caller, &id, |settings| {
-            settings
-                .skills
-                .iter()
-                .find(|skill| skill.name == name)?
-                .digest
-                .as_ref()
+            settings.skills.iter().find(|skill| skill.name == name)?.digest.as_ref()
         });
         files
             .await?
@@ -156,13 +133,7 @@ impl server::PluginsApi for Harnesses {
         name: String,
     ) -> Result<Reply<FileList>, ApiError> {
         let files = self.files(&caller, &id, |settings| {
-            Some(
-                &settings
-                    .plugins
-                    .iter()
-                    .find(|plugin| plugin.name() == name)?
-                    .digest,
-            )
+            Some(&settings.plugins.iter().find(|plugin| plugin.name() == name)?.digest)
         });
         files.await?.ok_or_else(|| {
             ApiError::new(ErrorCode::PluginNotFound, "The harness has no such plugin.")
@@ -194,9 +165,7 @@ impl Harnesses {
         let Some(digest) = Stored::of(&harness).and_then(|stored| choose(&stored.settings)) else {
             return Ok(None);
         };
-        Ok(Some(
-            FileList::new(self.bundle(&harness.id, digest).await?.into_wire()).into(),
-        ))
+        Ok(Some(FileList::new(self.bundle(&harness.id, digest).await?.into_wire()).into()))
     }
 }
 

@@ -75,11 +75,7 @@ impl Server {
 
         // Sending a credential to another URL would be a way to read it back.
         let same = |old: &&Self| {
-            old.name == given.name
-                && old
-                    .transport
-                    .remote()
-                    .is_some_and(|old| old.url == given.url)
+            old.name == given.name && old.transport.remote().is_some_and(|old| old.url == given.url)
         };
         let old = earlier.iter().find(same);
         let unmask = |field, value: String, old: Option<&String>| match value == MASK {
@@ -95,10 +91,7 @@ impl Server {
         let auth = auth
             .map(|auth| unmask("auth", auth, old.and_then(|old| old.auth.as_ref())))
             .transpose()?;
-        if auth
-            .as_deref()
-            .is_some_and(|auth| HeaderValue::try_from(auth).is_err())
-        {
+        if auth.as_deref().is_some_and(|auth| HeaderValue::try_from(auth).is_err()) {
             return Err(refuse("auth", "its `auth` cannot be sent in a header"));
         }
         let mut headers = BTreeMap::new();
@@ -111,39 +104,23 @@ impl Server {
             headers.insert(name, value);
         }
 
-        let (remote, enabled) = (
-            Remote {
-                url: given.url,
-                headers,
-            },
-            given.enabled != Some(false),
-        );
+        let (remote, enabled) = (Remote { url: given.url, headers }, given.enabled != Some(false));
         let url = remote.check().map_err(|reason| refuse("url", reason))?;
         if enabled {
-            check_address(&url, rules)
-                .await
-                .map_err(|reason| refuse("url", reason))?;
+            check_address(&url, rules).await.map_err(|reason| refuse("url", reason))?;
         }
-        let transport = match given
-            .transport
-            .as_ref()
-            .map_or("http", wire::McpServerTransport::as_str)
-        {
-            "http" => Transport::StreamableHttp(remote),
-            "sse" => Transport::Sse(remote),
-            _ => {
-                return Err(refuse(
-                    "transport",
-                    "its transport must be `http` or `sse`; a process is declared in a plugin",
-                ));
-            }
-        };
-        Ok(Self {
-            name: given.name,
-            enabled,
-            auth,
-            transport,
-        })
+        let transport =
+            match given.transport.as_ref().map_or("http", wire::McpServerTransport::as_str) {
+                "http" => Transport::StreamableHttp(remote),
+                "sse" => Transport::Sse(remote),
+                _ => {
+                    return Err(refuse(
+                        "transport",
+                        "its transport must be `http` or `sse`; a process is declared in a plugin",
+                    ));
+                }
+            };
+        Ok(Self { name: given.name, enabled, auth, transport })
     }
 
     /// A remote server as a read shows it.
@@ -153,12 +130,8 @@ impl Server {
             .with_transport(self.transport.name().into())
             .with_enabled(self.enabled);
         shown.auth = self.auth.as_ref().map(|_| MASK.into());
-        shown.headers = (!headers.is_empty()).then(|| {
-            headers
-                .keys()
-                .map(|name| (name.clone(), MASK.into()))
-                .collect()
-        });
+        shown.headers = (!headers.is_empty())
+            .then(|| headers.keys().map(|name| (name.clone(), MASK.into())).collect());
         Some(shown)
     }
 
@@ -195,9 +168,8 @@ impl Transport {
 impl Remote {
     /// Its URL, if that and its headers are well formed.
     pub fn check(&self) -> Result<Url, &'static str> {
-        let url = Url::parse(&self.url)
-            .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()));
+        let url =
+            Url::parse(&self.url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let url = url.filter(|_| self.url.bytes().all(|byte| byte.is_ascii_graphic()));
         let url = url.ok_or("its URL is not an absolute http or https URL in ASCII")?;
         if !url.username().is_empty() || url.password().is_some() || url.fragment().is_some() {

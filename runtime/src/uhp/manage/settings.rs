@@ -52,11 +52,8 @@ impl Settings {
 
     /// The servers that an agent gets, each with its owner (Plugins §4).
     fn effective_servers(&self) -> impl Iterator<Item = (&str, &Server)> {
-        let own = self
-            .servers
-            .iter()
-            .filter(|server| server.enabled)
-            .map(|server| (HARNESS, server));
+        let own =
+            self.servers.iter().filter(|server| server.enabled).map(|server| (HARNESS, server));
         own.chain(
             self.enabled_plugins()
                 .flat_map(|plugin| plugin.servers.iter().map(|server| (plugin.name(), server))),
@@ -65,29 +62,19 @@ impl Settings {
 
     /// The names of the skills that an agent gets, each after its owner.
     fn effective_skills(&self) -> impl Iterator<Item = (&str, &str)> {
-        let own = self
-            .skills
-            .iter()
-            .filter(|skill| skill.enabled)
-            .map(|skill| (HARNESS, &*skill.name));
-        own.chain(self.enabled_plugins().flat_map(|plugin| {
-            plugin
-                .skills
-                .iter()
-                .map(|skill| (plugin.name(), &*skill.name))
-        }))
+        let own =
+            self.skills.iter().filter(|skill| skill.enabled).map(|skill| (HARNESS, &*skill.name));
+        own.chain(
+            self.enabled_plugins()
+                .flat_map(|plugin| plugin.skills.iter().map(|skill| (plugin.name(), &*skill.name))),
+        )
     }
 
     /// Refuses two things of one name (Plugins §4.2), and more of them than an agent is given.
     pub fn check_names(&self) -> Result<(), ApiError> {
-        let plugins = self
-            .plugins
-            .iter()
-            .map(|plugin| (plugin.name(), plugin.name()));
+        let plugins = self.plugins.iter().map(|plugin| (plugin.name(), plugin.name()));
         unique("plugin", plugins, str::to_owned)?;
-        let servers = self
-            .effective_servers()
-            .map(|(owner, server)| (owner, &*server.name));
+        let servers = self.effective_servers().map(|(owner, server)| (owner, &*server.name));
         unique("mcp_server", servers, identifier)?;
         unique("skill", self.effective_skills(), str::to_owned)?;
         at_most("mcp_servers", self.effective_servers().count())?;
@@ -107,16 +94,11 @@ impl Settings {
                     server.name
                 );
                 let error = ApiError::new(ErrorCode::UnsupportedTransport, message);
-                return Err(error
-                    .with_detail("transport", transport)
-                    .with_detail("base", base));
+                return Err(error.with_detail("transport", transport).with_detail("base", base));
             }
         }
         if !takes.skills && self.effective_skills().next().is_some() {
-            return Err(unfit(
-                "skills",
-                format!("The base `{base}` takes no skills."),
-            ));
+            return Err(unfit("skills", format!("The base `{base}` takes no skills.")));
         }
         Ok(())
     }

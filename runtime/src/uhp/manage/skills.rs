@@ -32,12 +32,8 @@ impl Skill {
         bundles: &mut Bundles<'_>,
     ) -> Result<Self, ApiError> {
         let place = format!("skills.{index}.");
-        let refuse = |fault: Fault| {
-            unfit(
-                format!("{place}files"),
-                format!("In skill {index}, {fault}"),
-            )
-        };
+        let refuse =
+            |fault: Fault| unfit(format!("{place}files"), format!("In skill {index}, {fault}"));
         if let Some(key) = given.extra.keys().next() {
             return Err(fields::unknown(&place, key, &FIELDS));
         }
@@ -50,21 +46,12 @@ impl Skill {
         }
 
         let mut files = given.files.unwrap_or_default();
-        files.extend(
-            given
-                .content
-                .map(|text| wire::SkillFile::new(SKILL_FILE).with_content(text)),
-        );
+        files.extend(given.content.map(|text| wire::SkillFile::new(SKILL_FILE).with_content(text)));
         let kept = || earlier.iter().find(|old| old.name == name)?.digest.clone();
         let bundle = match given.blob.or_else(kept) {
             Some(digest) if files.is_empty() => bundles.load(&digest).await?.map_err(refuse)?,
             None if files.is_empty() && !enabled => {
-                return Ok(Self {
-                    name,
-                    enabled,
-                    description: String::new(),
-                    digest: None,
-                });
+                return Ok(Self { name, enabled, description: String::new(), digest: None });
             }
             _ => Bundle::from_wire(files).map_err(refuse)?,
         };
@@ -73,12 +60,7 @@ impl Skill {
             .ok_or_else(|| refuse(Fault::new(SKILL_FILE, "it is missing")))?;
         // UHP asks no more of a harness's own skill than that the file is there.
         let description = FrontMatter::description(main);
-        Ok(Self {
-            name,
-            enabled,
-            description,
-            digest: Some(bundles.keep(bundle)?),
-        })
+        Ok(Self { name, enabled, description, digest: Some(bundles.keep(bundle)?) })
     }
 
     pub fn wire(&self) -> wire::Skill {
@@ -101,18 +83,10 @@ impl FrontMatter {
     fn read(file: &File) -> Result<Self, String> {
         let is_fence = |line: &&str| line.trim_end() == "---";
         let mut lines = file.text()?.lines();
-        lines
-            .next()
-            .filter(is_fence)
-            .ok_or("its SKILL.md does not begin with front matter")?;
-        let yaml = lines
-            .take_while(|line| !is_fence(line))
-            .collect::<Vec<_>>()
-            .join("\n");
+        lines.next().filter(is_fence).ok_or("its SKILL.md does not begin with front matter")?;
+        let yaml = lines.take_while(|line| !is_fence(line)).collect::<Vec<_>>().join("\n");
         if yaml.len() > FRONT_MATTER_BYTES {
-            return Err(format!(
-                "its front matter does not end within {FRONT_MATTER_BYTES} bytes"
-            ));
+            return Err(format!("its front matter does not end within {FRONT_MATTER_BYTES} bytes"));
         }
         serde_yaml::from_str(&yaml)
             .map_err(|error| format!("its front matter is not valid: {error}"))
@@ -135,10 +109,7 @@ impl FrontMatter {
     pub fn conforming(folder: &str, file: &File) -> Result<Self, String> {
         let front = Self::read(file)?;
         let is_word = |word: &str| {
-            !word.is_empty()
-                && word
-                    .chars()
-                    .all(|c| c.is_alphanumeric() && !c.is_uppercase())
+            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() && !c.is_uppercase())
         };
         if front.name != folder {
             Err("the `name` in its front matter is not the name of its folder".into())

@@ -41,24 +41,13 @@ impl HarnessSource for Harnesses {
         principal: &Principal,
         id: &str,
     ) -> Result<Option<Arc<Harness>>, EngineError> {
-        let row = self
-            .engine
-            .store()
-            .optional(live(principal, "AND id = $2").bind(id))
-            .await?;
+        let row = self.engine.store().optional(live(principal, "AND id = $2").bind(id)).await?;
         Ok(row.map(|row| self.harness(principal, &row)).transpose()?)
     }
 
     async fn list(&self, principal: &Principal) -> Result<Vec<Arc<Harness>>, EngineError> {
-        let rows = self
-            .engine
-            .store()
-            .all(live(principal, "ORDER BY id"))
-            .await?;
-        Ok(rows
-            .iter()
-            .map(|row| self.harness(principal, row))
-            .collect::<Result<_, _>>()?)
+        let rows = self.engine.store().all(live(principal, "ORDER BY id")).await?;
+        Ok(rows.iter().map(|row| self.harness(principal, row)).collect::<Result<_, _>>()?)
     }
 }
 
@@ -79,33 +68,23 @@ impl Harnesses {
         let (base, Json::<Settings>(settings)) = (row.get::<String>(1)?, row.get(4)?);
         let driver = self.driver(principal, &base, settings.model.as_deref());
         let runs = driver.is_some();
-        let mut harness = Harness::new(
-            row.get::<String>(0)?,
-            driver.unwrap_or_else(|| Arc::new(LostBase(base))),
-        );
+        let mut harness =
+            Harness::new(row.get::<String>(0)?, driver.unwrap_or_else(|| Arc::new(LostBase(base))));
         harness.created_at = row.get::<Timestamp>(2)?;
         harness.name.clone_from(&settings.name);
         harness.model.clone_from(&settings.model);
         harness.instructions.clone_from(&settings.system_prompt);
         harness.max_steps = settings.max_step;
-        harness.timeout = settings
-            .timeout_seconds
-            .map(|seconds| Duration::from_secs(seconds.into()));
-        harness.attachment = Some(Arc::new(Stored {
-            revision: row.get(3)?,
-            settings,
-            runs,
-        }));
+        harness.timeout =
+            settings.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        harness.attachment = Some(Arc::new(Stored { revision: row.get(3)?, settings, runs }));
         Ok(Arc::new(harness))
     }
 
     /// The drivers on which `principal` may make a harness, in the order of the configuration.
     pub(super) fn drivers(&self, principal: &Principal) -> Vec<Arc<dyn Driver>> {
-        let drivers = self
-            .engine
-            .configured_harnesses()
-            .into_iter()
-            .map(|harness| harness.driver.clone());
+        let drivers =
+            self.engine.configured_harnesses().into_iter().map(|harness| harness.driver.clone());
         drivers
             .filter(|driver| driver.serves(principal) && !driver.capabilities().function)
             .collect()
@@ -118,10 +97,7 @@ impl Harnesses {
         base: &str,
         model: Option<&str>,
     ) -> Option<Arc<dyn Driver>> {
-        let drivers = self
-            .drivers(principal)
-            .into_iter()
-            .filter(|driver| driver.base() == base);
+        let drivers = self.drivers(principal).into_iter().filter(|driver| driver.base() == base);
         drivers.min_by_key(|driver| !runs_model(&**driver, model))
     }
 

@@ -42,15 +42,13 @@ impl Hook for Harnesses {
         // The configuration may have changed since the task was accepted, or be another node's.
         runnable(stored, harness)
             .map_err(|refusal| Failure::new(FailureKind::Unavailable, refusal.error.message))?;
-        self.equip(harness, &stored.settings, context)
-            .await
-            .map_err(|error| {
-                tracing::error!(%error, harness = harness.id, "cannot unpack skills and plugins");
-                Failure::new(
-                    FailureKind::Unavailable,
-                    "The harness's skills and plugins could not be read.",
-                )
-            })
+        self.equip(harness, &stored.settings, context).await.map_err(|error| {
+            tracing::error!(%error, harness = harness.id, "cannot unpack skills and plugins");
+            Failure::new(
+                FailureKind::Unavailable,
+                "The harness's skills and plugins could not be read.",
+            )
+        })
     }
 }
 
@@ -68,13 +66,9 @@ impl Harnesses {
         settings: &Settings,
         context: &mut Context,
     ) -> Result<(), StoreError> {
-        context
-            .disabled_tools
-            .extend_from_slice(&settings.disabled_tools);
+        context.disabled_tools.extend_from_slice(&settings.disabled_tools);
         let servers = settings.servers.iter().filter(|server| server.enabled);
-        context
-            .mcp_servers
-            .extend(servers.filter_map(|server| offer(server, None)));
+        context.mcp_servers.extend(servers.filter_map(|server| offer(server, None)));
         for skill in &settings.skills {
             if let (true, Some(digest)) = (skill.enabled, &skill.digest) {
                 let folder = self.unpacked(harness, digest).await?;
@@ -97,23 +91,16 @@ impl Harnesses {
         plugin: &Plugin,
         context: &mut Context,
     ) -> Result<(), StoreError> {
-        let (root, places) = (
-            self.unpacked(harness, &plugin.digest).await?,
-            Places::of(plugin.name()),
-        );
-        context.mcp_servers.extend(
-            plugin
-                .servers
-                .iter()
-                .filter_map(|server| offer(server, Some(&places))),
-        );
+        let (root, places) =
+            (self.unpacked(harness, &plugin.digest).await?, Places::of(plugin.name()));
         context
-            .skills
-            .extend(plugin.skills.iter().map(|skill| Skill {
-                name: skill.name.clone(),
-                description: skill.description.clone(),
-                folder: root.join("skills").join(&skill.name),
-            }));
+            .mcp_servers
+            .extend(plugin.servers.iter().filter_map(|server| offer(server, Some(&places))));
+        context.skills.extend(plugin.skills.iter().map(|skill| Skill {
+            name: skill.name.clone(),
+            description: skill.description.clone(),
+            folder: root.join("skills").join(&skill.name),
+        }));
         if harness.driver.capabilities().mounts {
             context.instructions.push(format!(
                 "The files of the plugin `{}` are in {}.",
@@ -126,19 +113,12 @@ impl Harnesses {
                 writable: false,
             });
         }
-        let has_process = plugin
-            .servers
-            .iter()
-            .any(|server| server.transport.remote().is_none());
+        let has_process = plugin.servers.iter().any(|server| server.transport.remote().is_none());
         if let Some(workspace) = context.workspace.as_ref().filter(|_| has_process) {
             // No sandbox sees its parent, so none can swap it for a link.
             let data = workspace.state.join("plugins").join(plugin.name());
             private::folder(&data)?;
-            context.mounts.push(Mount {
-                source: data,
-                target: places.data.into(),
-                writable: true,
-            });
+            context.mounts.push(Mount { source: data, target: places.data.into(), writable: true });
         }
         Ok(())
     }
@@ -155,18 +135,13 @@ impl Harnesses {
 /// A server as the agent is told of it. Only a plugin has the places that a process needs.
 fn offer(server: &Server, places: Option<&Places>) -> Option<McpServer> {
     let transport = match &server.transport {
-        Transport::StreamableHttp(remote) => McpTransport::Http {
-            url: remote.url.clone(),
-            headers: server.headers(remote),
-        },
-        Transport::Sse(remote) => McpTransport::Sse {
-            url: remote.url.clone(),
-            headers: server.headers(remote),
-        },
+        Transport::StreamableHttp(remote) => {
+            McpTransport::Http { url: remote.url.clone(), headers: server.headers(remote) }
+        }
+        Transport::Sse(remote) => {
+            McpTransport::Sse { url: remote.url.clone(), headers: server.headers(remote) }
+        }
         Transport::Stdio(process) => places?.launch(process),
     };
-    Some(McpServer {
-        name: identifier(&server.name),
-        transport,
-    })
+    Some(McpServer { name: identifier(&server.name), transport })
 }

@@ -34,12 +34,9 @@ impl Harnesses {
         key: Option<String>,
         mut body: HarnessCreate,
     ) -> Result<Arc<Harness>, ApiError> {
-        if key
-            .as_ref()
-            .is_some_and(|key| !(1..=255).contains(&key.len()))
-        {
+        if key.as_ref().is_some_and(|key| !(1..=255).contains(&key.len())) {
             return Err(
-                unfit("Idempotency-Key", "An idempotency key is 1 to 255 bytes.").with_status(400),
+                unfit("Idempotency-Key", "An idempotency key is 1 to 255 bytes.").with_status(400)
             );
         }
         fields::respell(&mut body)?;
@@ -49,9 +46,8 @@ impl Harnesses {
             if let Some(first) = self.first_result(caller, idempotency.as_ref()).await? {
                 return Ok(first);
             }
-            let (settings, bundles) = self
-                .settle(caller, &base, body.clone(), &Settings::default())
-                .await?;
+            let (settings, bundles) =
+                self.settle(caller, &base, body.clone(), &Settings::default()).await?;
             self.check_room(caller).await?;
             let id = uuid::Uuid::now_v7().simple().to_string();
             let insert = sql(format!(
@@ -59,18 +55,13 @@ impl Harnesses {
                  idempotency_key, fingerprint, settings) \
                  VALUES ($1, $2, $3, $4, 1, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING {COLUMNS}"
             ));
-            let insert = (insert
-                .bind(&id)
-                .bind(caller)
-                .bind(&base)
-                .bind(Timestamp::now()))
-            .bind(idempotency.as_ref().map(|given| &given.key))
-            .bind(idempotency.as_ref().map(|given| &given.fingerprint))
-            .bind(Json(&settings));
+            let insert = (insert.bind(&id).bind(caller).bind(&base).bind(Timestamp::now()))
+                .bind(idempotency.as_ref().map(|given| &given.key))
+                .bind(idempotency.as_ref().map(|given| &given.fingerprint))
+                .bind(Json(&settings));
             // It fails only if a request with the same key has just won.
-            if let Some(harness) = self
-                .commit(caller, insert, bundles.changes(&id, &Settings::default()))
-                .await?
+            if let Some(harness) =
+                self.commit(caller, insert, bundles.changes(&id, &Settings::default())).await?
             {
                 return Ok(harness);
             }
@@ -94,24 +85,15 @@ impl Harnesses {
                     "A harness keeps its base; create another for a different one.",
                 ));
             }
-            let (settings, bundles) = self
-                .settle(caller, base, body.clone(), &stored.settings)
-                .await?;
+            let (settings, bundles) =
+                self.settle(caller, base, body.clone(), &stored.settings).await?;
             let update = sql(format!(
                 "UPDATE harnesses SET settings = $3, revision = revision + 1 \
                  WHERE id = $1 AND revision = $2 AND restorable_until IS NULL RETURNING {COLUMNS}"
             ));
-            let update = update
-                .bind(&current.id)
-                .bind(stored.revision)
-                .bind(Json(&settings));
-            if let Some(harness) = self
-                .commit(
-                    caller,
-                    update,
-                    bundles.changes(&current.id, &stored.settings),
-                )
-                .await?
+            let update = update.bind(&current.id).bind(stored.revision).bind(Json(&settings));
+            if let Some(harness) =
+                self.commit(caller, update, bundles.changes(&current.id, &stored.settings)).await?
             {
                 return Ok(harness);
             }
@@ -130,10 +112,7 @@ impl Harnesses {
         rest.into_iter().for_each(|statement| write.push(statement));
         match self.engine.store().commit(write).await {
             Err(StoreError::Conflict) => Ok(None),
-            rows => rows?
-                .first()
-                .map(|row| self.harness(caller, row))
-                .transpose(),
+            rows => rows?.first().map(|row| self.harness(caller, row)).transpose(),
         }
     }
 
@@ -148,11 +127,7 @@ impl Harnesses {
             "SELECT {COLUMNS}, fingerprint FROM harnesses WHERE principal = $1 \
              AND idempotency_key = $2"
         ));
-        let Some(row) = self
-            .engine
-            .store()
-            .optional(find.bind(caller).bind(&given.key))
-            .await?
+        let Some(row) = self.engine.store().optional(find.bind(caller).bind(&given.key)).await?
         else {
             return Ok(None);
         };
@@ -165,12 +140,7 @@ impl Harnesses {
     pub(super) async fn check_room(&self, caller: &Principal) -> Result<(), ApiError> {
         let last = sql("SELECT id FROM harnesses WHERE principal = $1 \
              AND restorable_until IS NULL LIMIT 1 OFFSET $2");
-        match self
-            .engine
-            .store()
-            .optional(last.bind(caller).bind(MOST_HARNESSES - 1))
-            .await?
-        {
+        match self.engine.store().optional(last.bind(caller).bind(MOST_HARNESSES - 1)).await? {
             None => Ok(()),
             Some(_) => Err(ApiError::new(
                 ErrorCode::QuotaExhausted,
@@ -187,9 +157,7 @@ impl Harnesses {
         body: HarnessCreate,
         earlier: &Settings,
     ) -> Result<(Settings, Bundles<'a>), ApiError> {
-        let model = body
-            .default_model
-            .filter(|model| !["", OWN_MODEL].contains(&model.as_str()));
+        let model = body.default_model.filter(|model| !["", OWN_MODEL].contains(&model.as_str()));
         let driver = self
             .driver(caller, base, model.as_deref())
             .ok_or_else(|| self.unsupported_base(caller))?;
@@ -199,9 +167,7 @@ impl Harnesses {
                 ErrorCode::ModelNotAvailable,
                 format!("The base `{base}` does not run that model."),
             );
-            return Err(error
-                .with_param("default_model")
-                .with_detail("supported", models));
+            return Err(error.with_param("default_model").with_detail("supported", models));
         }
         let mut settings = Settings {
             name: body
@@ -217,12 +183,8 @@ impl Harnesses {
             ..Settings::default()
         };
 
-        let mut bundles = Bundles {
-            store: self.engine.store(),
-            caller,
-            kept: BTreeMap::new(),
-            size: 0,
-        };
+        let mut bundles =
+            Bundles { store: self.engine.store(), caller, kept: BTreeMap::new(), size: 0 };
         for (index, given) in list("mcp_servers", body.mcp_servers, |server| Some(&server.name))? {
             settings
                 .servers
@@ -256,15 +218,9 @@ impl Harnesses {
 
     fn unsupported_base(&self, caller: &Principal) -> ApiError {
         let mut seen = HashSet::new();
-        let bases = self
-            .drivers(caller)
-            .into_iter()
-            .map(|driver| driver.base().to_owned());
+        let bases = self.drivers(caller).into_iter().map(|driver| driver.base().to_owned());
         let bases: Vec<_> = bases.filter(|base| seen.insert(base.clone())).collect();
-        let message = format!(
-            "`base` must be one that this server runs: {}.",
-            bases.join(", ")
-        );
+        let message = format!("`base` must be one that this server runs: {}.", bases.join(", "));
         ApiError::new(ErrorCode::UnsupportedBase, message)
             .with_param("base")
             .with_detail("supported", bases)
@@ -283,16 +239,12 @@ pub(super) fn changeable<'a>(
         )
     };
     let stored = Stored::of(harness).ok_or_else(configured)?;
-    if if_match.is_none_or(|tags| {
-        tags.split(',')
-            .any(|tag| ["*", &stored.etag()].contains(&tag.trim()))
-    }) {
+    if if_match
+        .is_none_or(|tags| tags.split(',').any(|tag| ["*", &stored.etag()].contains(&tag.trim())))
+    {
         return Ok(stored);
     }
-    Err(ApiError::new(
-        ErrorCode::PreconditionFailed,
-        "The harness has changed since it was read.",
-    ))
+    Err(ApiError::new(ErrorCode::PreconditionFailed, "The harness has changed since it was read."))
 }
 
 /// The numbered entries of a list that is not too long and has no name twice.
@@ -304,9 +256,8 @@ fn list<T>(
     let entries = given.unwrap_or_default();
     at_most(param, entries.len())?;
     let mut names = HashSet::new();
-    if let Some(again) = entries
-        .iter()
-        .position(|entry| name(entry).is_some_and(|name| !names.insert(name)))
+    if let Some(again) =
+        entries.iter().position(|entry| name(entry).is_some_and(|name| !names.insert(name)))
     {
         return Err(unfit(
             format!("{param}.{again}.name"),
@@ -318,16 +269,8 @@ fn list<T>(
 
 fn budget(param: &str, given: &Field<i64>) -> Result<Option<u32>, ApiError> {
     let positive = |&number: &i64| u32::try_from(number).ok().filter(|&number| number > 0);
-    let refuse = || {
-        unfit(
-            param,
-            format!("`{param}` must be null, or from 1 to {}.", u32::MAX),
-        )
-    };
-    given
-        .value()
-        .map(|number| positive(number).ok_or_else(refuse))
-        .transpose()
+    let refuse = || unfit(param, format!("`{param}` must be null, or from 1 to {}.", u32::MAX));
+    given.value().map(|number| positive(number).ok_or_else(refuse)).transpose()
 }
 
 /// The bundles of the settings that are being written.
@@ -341,14 +284,9 @@ pub(super) struct Bundles<'a> {
 impl Bundles<'_> {
     /// The bundle that a `blob` stands for, in any of the caller's harnesses.
     pub async fn load(&self, digest: &str) -> Result<Result<Bundle, Fault>, StoreError> {
-        let find = sql(
-            "SELECT files FROM harness_bundles JOIN harnesses ON id = harness_id \
-             WHERE digest = $1 AND principal = $2 LIMIT 1",
-        );
-        let row = self
-            .store
-            .optional(find.bind(digest).bind(self.caller))
-            .await?;
+        let find = sql("SELECT files FROM harness_bundles JOIN harnesses ON id = harness_id \
+             WHERE digest = $1 AND principal = $2 LIMIT 1");
+        let row = self.store.optional(find.bind(digest).bind(self.caller)).await?;
         let unknown = || Fault::new("blob", "it stands for no files of yours, so send the files");
         Ok(row.as_ref().map(bundle_in).transpose()?.ok_or_else(unknown))
     }
@@ -369,21 +307,16 @@ impl Bundles<'_> {
         let mut statements = Vec::new();
         for digest in earlier.digests().collect::<HashSet<_>>() {
             if self.kept.remove(digest).is_none() {
-                let drop = sql(
-                    "UPDATE harness_bundles SET dropped_at = $3 WHERE harness_id = $1 \
-                     AND digest = $2",
-                );
+                let drop = sql("UPDATE harness_bundles SET dropped_at = $3 WHERE harness_id = $1 \
+                     AND digest = $2");
                 statements.push(drop.bind(harness).bind(digest).bind(Timestamp::now()));
             }
         }
         statements.extend(self.kept.into_iter().map(|(digest, bundle)| {
-            let add = sql(
-                "INSERT INTO harness_bundles (harness_id, digest, files) VALUES ($1, $2, $3) \
-                 ON CONFLICT (harness_id, digest) DO UPDATE SET dropped_at = NULL",
-            );
-            add.bind(harness)
-                .bind(digest)
-                .bind(Json(bundle.into_wire()))
+            let add =
+                sql("INSERT INTO harness_bundles (harness_id, digest, files) VALUES ($1, $2, $3) \
+                 ON CONFLICT (harness_id, digest) DO UPDATE SET dropped_at = NULL");
+            add.bind(harness).bind(digest).bind(Json(bundle.into_wire()))
         }));
         statements
     }

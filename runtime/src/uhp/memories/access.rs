@@ -49,12 +49,7 @@ pub(super) struct Access {
 
 impl Access {
     pub fn new(store: Store, groups: &Groups, member: Member) -> Self {
-        Self {
-            store,
-            principals: groups.principals(&member),
-            member,
-            nodes: HashMap::new(),
-        }
+        Self { store, principals: groups.principals(&member), member, nodes: HashMap::new() }
     }
 
     pub fn query(&self, text: &'static str) -> Query {
@@ -76,8 +71,7 @@ impl Access {
 
     /// What the member may do in a memory that has been loaded; nothing in any other.
     pub fn privileges(&self, id: &str) -> Privileges {
-        self.inheritance(id)
-            .fold(Privileges::NONE, |held, node| held | node.granted)
+        self.inheritance(id).fold(Privileges::NONE, |held, node| held | node.granted)
     }
 
     pub fn may(&self, id: &str, wanted: Privileges) -> bool {
@@ -103,8 +97,7 @@ impl Access {
     /// The memories whose grants reach `id`: itself, and its ancestors up to the cutoff.
     pub fn inheritance(&self, id: &str) -> impl Iterator<Item = &Node> {
         let mut open = true;
-        self.lineage(id)
-            .take_while(move |node| std::mem::replace(&mut open, !node.restricted))
+        self.lineage(id).take_while(move |node| std::mem::replace(&mut open, !node.restricted))
     }
 
     /// Drops what was loaded, after a change to the tree.
@@ -152,21 +145,14 @@ impl Access {
 
     /// What a search of loaded memories covers, `depth` levels down or else all the way (§6.1).
     pub async fn scope(&mut self, roots: &[String], depth: Option<u64>) -> Result<Scope> {
-        let depth = depth
-            .and_then(|depth| depth.try_into().ok())
-            .unwrap_or(LEVELS);
+        let depth = depth.and_then(|depth| depth.try_into().ok()).unwrap_or(LEVELS);
         let below = self.descendants(roots, depth, SUBTREE + 1).await?;
         let mut scope = Scope::default();
         if below.len() > SUBTREE {
-            scope
-                .degraded
-                .push(format!("subtree:capped_at_{SUBTREE}_memories"));
+            scope.degraded.push(format!("subtree:capped_at_{SUBTREE}_memories"));
         }
         let all: HashSet<_> = roots.iter().cloned().chain(below).collect();
-        scope.ids = all
-            .into_iter()
-            .filter(|id| self.may(id, Privileges::READ))
-            .collect();
+        scope.ids = all.into_iter().filter(|id| self.may(id, Privileges::READ)).collect();
         scope.records = scope.ids.iter().map(|id| self.nodes[id].records).sum();
         Ok(scope)
     }

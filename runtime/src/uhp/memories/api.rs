@@ -15,10 +15,7 @@ const NO_CONSOLIDATION: &str = "This provider does not consolidate.";
 
 impl Memories {
     fn uploads<'a>(&'a self, owner: &'a Principal) -> Option<Uploads<'a>> {
-        Some(Uploads {
-            engine: &self.engine,
-            owner,
-        })
+        Some(Uploads { engine: &self.engine, owner })
     }
 
     /// Answers for what the provider cannot do, once the caller has been found entitled to ask.
@@ -55,15 +52,11 @@ impl server::MemoriesApi for Memories {
     }
 
     async fn list_memory_providers(&self, _: Principal) -> Result<Reply<wire::MemoryProviderList>> {
-        Ok(wire::MemoryProviderList::default()
-            .with_data(vec![provider::capabilities()])
-            .into())
+        Ok(wire::MemoryProviderList::default().with_data(vec![provider::capabilities()]).into())
     }
 
     async fn list_memory_types(&self, _: Principal) -> Result<Reply<wire::MemoryTypeList>> {
-        Ok(wire::MemoryTypeList::default()
-            .with_data(provider::types())
-            .into())
+        Ok(wire::MemoryTypeList::default().with_data(provider::types()).into())
     }
 
     async fn get_memory(&self, caller: Principal, id: String) -> Result<Reply<wire::Memory>> {
@@ -76,11 +69,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         request: wire::MemoryUpdate,
     ) -> Result<Reply<wire::Memory>> {
-        Ok(self
-            .access(&caller)
-            .update_memory(&id, request)
-            .await?
-            .into())
+        Ok(self.access(&caller).update_memory(&id, request).await?.into())
     }
 
     async fn delete_memory(
@@ -88,11 +77,7 @@ impl server::MemoriesApi for Memories {
         caller: Principal,
         id: String,
     ) -> Result<Reply<wire::MemoryDeleted>> {
-        Ok(self
-            .access(&caller)
-            .delete_memory(id, self.engine.blobs())
-            .await?
-            .into())
+        Ok(self.access(&caller).delete_memory(id, self.engine.blobs()).await?.into())
     }
 
     async fn list_memory_grants(
@@ -132,15 +117,9 @@ impl server::MemoriesApi for Memories {
         request: wire::MemoryObserve,
     ) -> Result<Reply<ops::ObserveMemoryOutput>> {
         let retry = Retry::new(params.idempotency_key, ("observe", &request))?;
-        let episodes = request
-            .episodes
-            .iter()
-            .map(Draft::of)
-            .collect::<Result<_>>()?;
-        let kept = self
-            .access(&caller)
-            .observe(&id, episodes, retry, self.uploads(&caller))
-            .await?;
+        let episodes = request.episodes.iter().map(Draft::of).collect::<Result<_>>()?;
+        let kept =
+            self.access(&caller).observe(&id, episodes, retry, self.uploads(&caller)).await?;
         Ok(ops::ObserveMemoryOutput::Ok(kept).into())
     }
 
@@ -165,11 +144,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         params: ops::PrimeMemoryParams,
     ) -> Result<Reply<wire::MemoryPrime>> {
-        Ok(self
-            .access(&caller)
-            .prime(id, params.budget, params.depth)
-            .await?
-            .into())
+        Ok(self.access(&caller).prime(id, params.budget, params.depth).await?.into())
     }
 
     async fn list_memory_records(
@@ -203,11 +178,7 @@ impl server::MemoriesApi for Memories {
         record: String,
         params: ops::GetMemoryRecordParams,
     ) -> Result<Reply<wire::MemoryRecord>> {
-        Ok(self
-            .access(&caller)
-            .get_record(&id, &record, params.as_of.as_deref())
-            .await?
-            .into())
+        Ok(self.access(&caller).get_record(&id, &record, params.as_of.as_deref()).await?.into())
     }
 
     async fn revise_memory_record(
@@ -221,13 +192,7 @@ impl server::MemoriesApi for Memories {
         let retry = Retry::new(params.idempotency_key, ("revise", &record, &request))?;
         Ok(self
             .access(&caller)
-            .revise(
-                &id,
-                &record,
-                Draft::of(&request)?,
-                retry,
-                self.uploads(&caller),
-            )
+            .revise(&id, &record, Draft::of(&request)?, retry, self.uploads(&caller))
             .await?
             .into())
     }
@@ -240,11 +205,7 @@ impl server::MemoriesApi for Memories {
         params: ops::ForgetMemoryRecordParams,
     ) -> Result<Reply<wire::MemoryRecord>> {
         let retry = Retry::new(params.idempotency_key, ("forget", &record))?;
-        Ok(self
-            .access(&caller)
-            .forget(&id, &record, retry)
-            .await?
-            .into())
+        Ok(self.access(&caller).forget(&id, &record, retry).await?.into())
     }
 
     async fn get_memory_record_file(
@@ -254,9 +215,7 @@ impl server::MemoriesApi for Memories {
         record: String,
         index: u64,
     ) -> Result<Reply<Body>> {
-        self.access(&caller)
-            .download(&id, &record, index, self.engine.blobs())
-            .await
+        self.access(&caller).download(&id, &record, index, self.engine.blobs()).await
     }
 
     async fn get_memory_record_history(
@@ -276,13 +235,7 @@ impl server::MemoriesApi for Memories {
         _name: String,
         _input: wire::FreeObject,
     ) -> Result<Reply<wire::MemoryOperationResult>> {
-        self.lacks(
-            &caller,
-            &id,
-            Privileges::NONE,
-            "No type of record has operations here.",
-        )
-        .await
+        self.lacks(&caller, &id, Privileges::NONE, "No type of record has operations here.").await
     }
 
     async fn recall_memory(
@@ -309,11 +262,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         request: wire::MemoryErase,
     ) -> Result<Reply<wire::MemoryErasure>> {
-        Ok(self
-            .access(&caller)
-            .erase(&id, request.record_ids, self.engine.blobs())
-            .await?
-            .into())
+        Ok(self.access(&caller).erase(&id, request.record_ids, self.engine.blobs()).await?.into())
     }
 
     async fn list_memory_queries(
@@ -331,11 +280,7 @@ impl server::MemoriesApi for Memories {
         name: String,
         query: wire::MemoryQuery,
     ) -> Result<Reply<wire::MemoryQuery>> {
-        Ok(self
-            .access(&caller)
-            .define_query(&id, name, query)
-            .await?
-            .into())
+        Ok(self.access(&caller).define_query(&id, name, query).await?.into())
     }
 
     async fn run_memory_query(
@@ -375,11 +320,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         request: wire::MemorySnapshotCreate,
     ) -> Result<Reply<wire::MemorySnapshot>> {
-        Ok(self
-            .access(&caller)
-            .create_snapshot(&id, request)
-            .await?
-            .into())
+        Ok(self.access(&caller).create_snapshot(&id, request).await?.into())
     }
 
     async fn list_memory_consolidations(
@@ -388,9 +329,7 @@ impl server::MemoriesApi for Memories {
         id: String,
     ) -> Result<Reply<wire::MemoryConsolidationList>> {
         self.access(&caller).require(&id, Privileges::READ).await?;
-        Ok(wire::MemoryConsolidationList::default()
-            .with_data(Vec::new())
-            .into())
+        Ok(wire::MemoryConsolidationList::default().with_data(Vec::new()).into())
     }
 
     async fn start_memory_consolidation(
@@ -399,8 +338,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         _request: wire::MemoryConsolidationStart,
     ) -> Result<Reply<wire::MemoryConsolidation>> {
-        self.lacks(&caller, &id, Privileges::WRITE, NO_CONSOLIDATION)
-            .await
+        self.lacks(&caller, &id, Privileges::WRITE, NO_CONSOLIDATION).await
     }
 
     async fn get_memory_consolidation(
@@ -409,8 +347,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         _run: String,
     ) -> Result<Reply<wire::MemoryConsolidation>> {
-        self.lacks(&caller, &id, Privileges::READ, NO_CONSOLIDATION)
-            .await
+        self.lacks(&caller, &id, Privileges::READ, NO_CONSOLIDATION).await
     }
 
     async fn list_memory_consolidation_changes(
@@ -419,8 +356,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         _run: String,
     ) -> Result<Reply<wire::MemoryRecordList>> {
-        self.lacks(&caller, &id, Privileges::READ, NO_CONSOLIDATION)
-            .await
+        self.lacks(&caller, &id, Privileges::READ, NO_CONSOLIDATION).await
     }
 
     async fn revert_memory_consolidation(
@@ -429,8 +365,7 @@ impl server::MemoriesApi for Memories {
         id: String,
         _run: String,
     ) -> Result<Reply<wire::MemoryConsolidation>> {
-        self.lacks(&caller, &id, Privileges::DELETE, NO_CONSOLIDATION)
-            .await
+        self.lacks(&caller, &id, Privileges::DELETE, NO_CONSOLIDATION).await
     }
 
     async fn list_harness_memories(
@@ -450,9 +385,6 @@ impl server::MemoriesApi for Memories {
         harness: String,
         settings: wire::HarnessMemorySettings,
     ) -> Result<Reply<wire::HarnessMemories>> {
-        Ok(self
-            .harness_memories(&caller, &harness, settings)
-            .await?
-            .into())
+        Ok(self.harness_memories(&caller, &harness, settings).await?.into())
     }
 }

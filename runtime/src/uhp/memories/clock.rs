@@ -44,23 +44,15 @@ pub(super) fn written_at(stamp: Stamp) -> Micros {
 
 /// Reads an RFC 3339 time, or a date as its start in UTC.
 pub(super) fn parse(param: &str, text: &str) -> Result<Micros> {
-    let midnight = if text.len() == "2026-01-31".len() {
-        "T00:00:00Z"
-    } else {
-        ""
-    };
+    let midnight = if text.len() == "2026-01-31".len() { "T00:00:00Z" } else { "" };
     let instant = format!("{text}{midnight}").parse::<Timestamp>();
     let message = || {
         format!("`{param}` must be a date, or a time with its offset such as 2026-01-31T09:00:00Z.")
     };
-    instant
-        .map(|instant| instant.as_microsecond())
-        .map_err(|_| invalid(param, message()))
+    instant.map(|instant| instant.as_microsecond()).map_err(|_| invalid(param, message()))
 }
 
 pub(super) fn spell(instant: Micros) -> String {
     // Only the last second that can be parsed is out of range here.
-    Timestamp::from_microsecond(instant)
-        .unwrap_or(Timestamp::MAX)
-        .to_string()
+    Timestamp::from_microsecond(instant).unwrap_or(Timestamp::MAX).to_string()
 }

@@ -12,10 +12,7 @@ pub(super) fn no_memory() -> ApiError {
 }
 
 pub(super) fn no_record() -> ApiError {
-    ApiError::new(
-        ErrorCode::MemoryRecordNotFound,
-        "No such record in this memory.",
-    )
+    ApiError::new(ErrorCode::MemoryRecordNotFound, "No such record in this memory.")
 }
 
 pub(super) fn invalid(param: &str, message: impl Into<String>) -> ApiError {
@@ -31,10 +28,8 @@ pub(super) fn at_most(param: &str, size: usize, limit: usize, unit: &str) -> Res
     if size <= limit {
         return Ok(());
     }
-    Err(
-        invalid(param, format!("`{param}` is limited to {limit} {unit}."))
-            .with_detail("limit", limit),
-    )
+    Err(invalid(param, format!("`{param}` is limited to {limit} {unit}."))
+        .with_detail("limit", limit))
 }
 
 /// Refuses a name that is blank or longer than 300 characters.

@@ -22,14 +22,8 @@ impl Member {
     pub fn person(principal: &Principal) -> Self {
         let name = principal.as_str();
         // Whatever a person is called, they are never taken for an agent.
-        let escape = if name.starts_with(AGENT) || name.starts_with('~') {
-            "~"
-        } else {
-            ""
-        };
-        Self {
-            id: format!("{escape}{name}"),
-        }
+        let escape = if name.starts_with(AGENT) || name.starts_with('~') { "~" } else { "" };
+        Self { id: format!("{escape}{name}") }
     }
 
     /// What a grant calls this member.
@@ -57,10 +51,7 @@ impl Groups {
         let mut by_member = HashMap::<_, Vec<_>>::new();
         for (group, members) in groups {
             for member in members {
-                by_member
-                    .entry(member)
-                    .or_default()
-                    .push(format!("group:{group}"));
+                by_member.entry(member).or_default().push(format!("group:{group}"));
             }
         }
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = by_member;
@@ -95,19 +86,12 @@ impl Privileges {
 
     pub fn parse(given: &[MemoryPrivilege]) -> Result<Self> {
         let one = |given: &MemoryPrivilege| {
-            let known = Self::NAMED
-                .into_iter()
-                .find(|(_, name)| *name == given.as_str());
+            let known = Self::NAMED.into_iter().find(|(_, name)| *name == given.as_str());
             known.map(|(privilege, _)| privilege)
         };
-        let all = given
-            .iter()
-            .try_fold(Self::NONE, |all, given| Some(all | one(given)?));
+        let all = given.iter().try_fold(Self::NONE, |all, given| Some(all | one(given)?));
         all.filter(|all| all.any()).ok_or_else(|| {
-            invalid(
-                "privileges",
-                "A grant gives one or more of read, write, create and delete.",
-            )
+            invalid("privileges", "A grant gives one or more of read, write, create and delete.")
         })
     }
 
@@ -120,9 +104,7 @@ impl Privileges {
     }
 
     pub fn names<T: From<&'static str>>(self) -> Vec<T> {
-        let held = Self::NAMED
-            .into_iter()
-            .filter(|(privilege, _)| self.allow(*privilege));
+        let held = Self::NAMED.into_iter().filter(|(privilege, _)| self.allow(*privilege));
         held.map(|(_, name)| name.into()).collect()
     }
 }

@@ -41,17 +41,9 @@ impl Memories {
     /// Make one for an engine, inside a Tokio runtime and before the engine runs a task.
     pub fn new(engine: &Engine, groups: Groups) -> Self {
         let agents = Arc::new(Agents::new(engine.store().clone()));
-        engine.add_hook(Arc::new(agent::Sessions::new(
-            engine,
-            groups.clone(),
-            agents.clone(),
-        )));
+        engine.add_hook(Arc::new(agent::Sessions::new(engine, groups.clone(), agents.clone())));
         tree::purge_in_background(engine.store().clone(), engine.blobs().clone());
-        Self {
-            engine: engine.clone(),
-            groups,
-            agents,
-        }
+        Self { engine: engine.clone(), groups, agents }
     }
 
     fn access(&self, caller: &Principal) -> Access {

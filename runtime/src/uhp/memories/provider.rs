@@ -10,18 +10,12 @@ pub(super) const ID: &str = "builtin";
 pub(super) const LANGUAGE: &str = "recall";
 
 const CORE_TYPES: [(&str, &str); 6] = [
-    (
-        "episode",
-        "Something that happened, kept as it arrived. It cannot be revised.",
-    ),
+    ("episode", "Something that happened, kept as it arrived. It cannot be revised."),
     ("fact", "A single statement."),
     ("note", "A document that someone keeps up to date."),
     ("procedure", "How to do something, and when."),
     ("link", "The address of something kept elsewhere."),
-    (
-        "entity",
-        "Someone or something that other records are about.",
-    ),
+    ("entity", "Someone or something that other records are about."),
 ];
 
 pub(super) fn capabilities() -> MemoryProvider {
@@ -56,10 +50,7 @@ pub(super) fn types() -> Vec<MemoryType> {
 pub(super) fn check(provider: Option<&str>) -> Result<()> {
     match provider {
         None | Some(ID) => Ok(()),
-        Some(_) => Err(invalid(
-            "provider",
-            format!("The only provider here is `{ID}`."),
-        )),
+        Some(_) => Err(invalid("provider", format!("The only provider here is `{ID}`."))),
     }
 }
 
@@ -69,13 +60,7 @@ pub(super) fn check_type(kind: &str) -> Result<()> {
     if core.contains(&kind) || is_extension(kind) {
         return Ok(());
     }
-    Err(invalid(
-        "type",
-        format!(
-            "A record's type is {}, or starts with `x.`.",
-            core.join(", ")
-        ),
-    ))
+    Err(invalid("type", format!("A record's type is {}, or starts with `x.`.", core.join(", "))))
 }
 
 /// Whether this names a type of record or of part that is the writer's own.

@@ -21,10 +21,7 @@ pub(super) fn zip(
     session: SessionId,
     files: Vec<File>,
 ) -> impl Stream<Item = io::Result<Bytes>> + Send + 'static {
-    let files: BTreeMap<_, _> = files
-        .into_iter()
-        .map(|file| (file.name.clone(), file))
-        .collect();
+    let files: BTreeMap<_, _> = files.into_iter().map(|file| (file.name.clone(), file)).collect();
     let (sender, written) = mpsc::channel();
     let archive = Archive {
         engine,
@@ -37,12 +34,7 @@ pub(super) fn zip(
     };
     futures_util::stream::try_unfold(archive, async |mut archive| {
         let more = archive.advance().await?;
-        let piece: Bytes = archive
-            .written
-            .try_iter()
-            .collect::<Vec<_>>()
-            .concat()
-            .into();
+        let piece: Bytes = archive.written.try_iter().collect::<Vec<_>>().concat().into();
         Ok(more.then_some((piece, archive)))
     })
 }
@@ -69,10 +61,7 @@ impl Archive {
                 None => self.reading = None,
             }
         } else if let Some(file) = self.waiting.next() {
-            let opened = self
-                .engine
-                .open_artifact(&self.principal, self.session, file.id)
-                .await;
+            let opened = self.engine.open_artifact(&self.principal, self.session, file.id).await;
             self.reading = Some(opened.map_err(io::Error::other)?.1);
             let options = SimpleFileOptions::default()
                 .compression_level(Some(1))

@@ -76,11 +76,8 @@ impl Tool for AskUser {
     }
 
     async fn call(&self, arguments: Map<String, Value>) -> Result<String, String> {
-        let Arguments {
-            kind,
-            prompt,
-            options,
-        } = serde_json::from_value(arguments.into()).map_err(|error| error.to_string())?;
+        let Arguments { kind, prompt, options } =
+            serde_json::from_value(arguments.into()).map_err(|error| error.to_string())?;
         let options = match kind {
             QuestionKind::Choice | QuestionKind::Confirm => options.unwrap_or_default(),
             QuestionKind::FreeText | QuestionKind::Secret => Vec::new(),
@@ -93,11 +90,7 @@ impl Tool for AskUser {
         } else if !options.iter().all(|option| ids.insert(&option.id)) {
             return Err("Each option needs an `id` of its own.".into());
         }
-        self.0.ask(Question {
-            kind,
-            prompt,
-            options,
-        });
+        self.0.ask(Question { kind, prompt, options });
         Ok("The question was sent. Stop here; the answer comes in the next message.".into())
     }
 }

@@ -30,13 +30,9 @@ pub(super) fn document(chapters: &[Arc<dyn Chapter>]) -> Discovery {
     let implementation = DiscoveryImplementation::default()
         .with_name("specloom")
         .with_version(env!("CARGO_PKG_VERSION"));
-    let mut discovery = Discovery::new(
-        versions,
-        VERSIONS[0],
-        DiscoveryConformanceClass::Extended,
-        capabilities,
-    )
-    .with_implementation(implementation);
+    let mut discovery =
+        Discovery::new(versions, VERSIONS[0], DiscoveryConformanceClass::Extended, capabilities)
+            .with_implementation(implementation);
     for chapter in chapters {
         chapter.announce(&mut discovery);
     }

@@ -96,11 +96,10 @@ impl From<EngineError> for ApiError {
             EngineError::SessionBusy => {
                 Self::new(Code::SessionBusy, "A task is running in this session.")
             }
-            EngineError::HarnessMismatch => Self::new(
-                Code::HarnessMismatch,
-                "The session belongs to another harness.",
-            )
-            .with_param("metadata.harness_id"),
+            EngineError::HarnessMismatch => {
+                Self::new(Code::HarnessMismatch, "The session belongs to another harness.")
+                    .with_param("metadata.harness_id")
+            }
             EngineError::IdempotencyMismatch => Self::new(
                 Code::IdempotencyKeyReused,
                 "This idempotency key was sent with a different request.",
@@ -110,10 +109,9 @@ impl From<EngineError> for ApiError {
                 "That response is still running, or its files were not saved.",
             )
             .with_param("previous_response_id"),
-            EngineError::InputNotPending => Self::new(
-                Code::InputNotPending,
-                "That question is not waiting for an answer.",
-            ),
+            EngineError::InputNotPending => {
+                Self::new(Code::InputNotPending, "That question is not waiting for an answer.")
+            }
             EngineError::InputExpired => {
                 Self::new(Code::InputRequestExpired, "That question has expired.")
             }
@@ -134,16 +132,15 @@ impl From<EngineError> for ApiError {
             EngineError::Invalid { field, message } => {
                 Self::new(Code::InvalidInput, message).with_param(field)
             }
-            EngineError::Refused(refusal) => refusal
-                .downcast::<Self>()
-                .map_or_else(|other| internal(&other), |ours| *ours),
+            EngineError::Refused(refusal) => {
+                refusal.downcast::<Self>().map_or_else(|other| internal(&other), |ours| *ours)
+            }
             EngineError::Draining => {
                 Self::new(Code::HarnessUnavailable, "The server is shutting down.")
             }
-            EngineError::Unavailable(cause) => logged(
-                storage("The server cannot use its storage just now."),
-                &cause,
-            ),
+            EngineError::Unavailable(cause) => {
+                logged(storage("The server cannot use its storage just now."), &cause)
+            }
         }
     }
 }
@@ -177,11 +174,7 @@ pub(super) fn no_route() -> ApiError {
 }
 
 pub(super) fn wrong_method() -> ApiError {
-    ApiError::vendor(
-        405,
-        "specloom_method_not_allowed",
-        "This route does not take that method.",
-    )
+    ApiError::vendor(405, "specloom_method_not_allowed", "This route does not take that method.")
 }
 
 /// The reply to a failure that is the server's own fault. `cause` goes to the log alone.

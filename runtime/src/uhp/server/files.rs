@@ -26,23 +26,13 @@ impl server::FilesApi for Face {
     ) -> Result<Reply<wire::File>, ApiError> {
         while let Some(part) = form.next_part().await? {
             if part.name == "file" {
-                let name = part
-                    .file_name
-                    .as_deref()
-                    .filter(|name| !name.is_empty())
-                    .unwrap_or("upload");
-                let media_type = part
-                    .body
-                    .content_type()
-                    .unwrap_or("application/octet-stream")
-                    .to_owned();
-                return Ok(file(
-                    &self
-                        .engine
-                        .upload(&caller, name, &media_type, part.body)
-                        .await?,
-                )
-                .into());
+                let name =
+                    part.file_name.as_deref().filter(|name| !name.is_empty()).unwrap_or("upload");
+                let media_type =
+                    part.body.content_type().unwrap_or("application/octet-stream").to_owned();
+                return Ok(
+                    file(&self.engine.upload(&caller, name, &media_type, part.body).await?).into()
+                );
             }
         }
         Err(invalid("file", "The form has no part named `file`."))
@@ -69,10 +59,7 @@ impl server::FilesApi for Face {
         let session = ids::parse_session(&id)?;
         let files = self.engine.artifacts(&caller, session).await?;
         let zip = Body::from_stream(archive::zip(self.engine.clone(), caller, session, files));
-        Ok(download(
-            zip.with_content_type("application/zip"),
-            &format!("{id}.zip"),
-        ))
+        Ok(download(zip.with_content_type("application/zip"), &format!("{id}.zip")))
     }
 
     async fn download_file(
@@ -92,10 +79,7 @@ impl server::FilesApi for Face {
         id: String,
     ) -> Result<Reply<Body>, ApiError> {
         drop(self.open(&caller, &container, &id).await?);
-        Err(ApiError::new(
-            ErrorCode::PreviewUnavailable,
-            "This server does not render previews.",
-        ))
+        Err(ApiError::new(ErrorCode::PreviewUnavailable, "This server does not render previews."))
     }
 }
 
@@ -108,9 +92,8 @@ impl Face {
     ) -> Result<(File, Body), ApiError> {
         let (session, id) = (ids::parse_container(container)?, ids::parse_file(id)?);
         let (file, bytes) = self.engine.open_artifact(caller, session, id).await?;
-        let body = Body::from_stream(bytes)
-            .with_content_type(&file.media_type)
-            .with_length(file.bytes);
+        let body =
+            Body::from_stream(bytes).with_content_type(&file.media_type).with_length(file.bytes);
         Ok((file, body))
     }
 }
@@ -118,10 +101,7 @@ impl Face {
 /// A reply of bytes that someone else chose, which a browser must save and never run (Security §3).
 pub fn download<H>(body: Body, path: &str) -> Reply<Body, H> {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let plain = name.replace(
-        |c: char| !c.is_ascii_alphanumeric() && !"._- ".contains(c),
-        "_",
-    );
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._- ".contains(c), "_");
     let exact = utf8_percent_encode(name, NON_ALPHANUMERIC);
     let disposition = format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}");
     Reply::raw(body)
@@ -149,10 +129,8 @@ pub(super) fn artifact(session: SessionId, artifact: &File) -> wire::File {
 
 pub(super) fn citation(session: SessionId, artifact: &File) -> Annotation {
     let (container, id) = (ids::container(session), ids::file(artifact.id));
-    let url = ops::DOWNLOAD_FILE
-        .path
-        .replace("{container_id}", &container)
-        .replace("{file_id}", &id);
+    let url =
+        ops::DOWNLOAD_FILE.path.replace("{container_id}", &container).replace("{file_id}", &id);
     Annotation::new()
         .with_container_id(container)
         .with_file_id(id)

@@ -19,18 +19,12 @@ pub(super) struct Framer {
 impl Framer {
     /// Leaves out the events before number `first`.
     pub fn from_number(first: u64) -> Self {
-        Self {
-            first,
-            ..Self::default()
-        }
+        Self { first, ..Self::default() }
     }
 
     /// Names `response` in each event, and gives none an id to resume from.
     pub fn shared(response: String) -> Self {
-        Self {
-            shared: Some(response),
-            ..Self::default()
-        }
+        Self { shared: Some(response), ..Self::default() }
     }
 
     /// Frames the JSON object that `write` adds, given its number.
@@ -70,11 +64,7 @@ impl Target for Framer {
     /// Nearly every event is one of these, so it is written with no value built first.
     fn text(&mut self, id: &str, index: usize, delta: &str) {
         self.frame(|out, number| {
-            put(
-                out,
-                r#"{"type":"response.output_text.delta","sequence_number":"#,
-                &number,
-            );
+            put(out, r#"{"type":"response.output_text.delta","sequence_number":"#, &number);
             // The id is ours, and needs no escaping.
             out.extend_from_slice(br#","item_id":""#);
             out.extend_from_slice(id.as_bytes());

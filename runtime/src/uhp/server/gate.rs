@@ -29,11 +29,7 @@ pub struct Gate {
 
 impl Gate {
     pub(super) fn new(tokens: Tokens, body_limit: u64, upload_limit: u64) -> Self {
-        Self {
-            tokens,
-            body_limit,
-            upload_limit,
-        }
+        Self { tokens, body_limit, upload_limit }
     }
 }
 

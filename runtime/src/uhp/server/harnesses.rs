@@ -30,26 +30,20 @@ pub struct Described {
 impl Described {
     /// What the engine knows of `harness`.
     pub fn new(harness: &Harness) -> Self {
-        let mut wire = wire::Harness::new(
-            ids::harness(&harness.id),
-            &harness.name,
-            harness.driver.base(),
-        )
-        .with_object("harness")
-        .with_base_label(harness.driver.base_label())
-        .with_default_model(default_model(harness))
-        .with_mcp_servers(Vec::new())
-        .with_skills(Vec::new())
-        .with_plugins(Vec::new())
-        .with_disabled_tools(Vec::new())
-        .with_created_at(harness.created_at.as_millisecond());
+        let mut wire =
+            wire::Harness::new(ids::harness(&harness.id), &harness.name, harness.driver.base())
+                .with_object("harness")
+                .with_base_label(harness.driver.base_label())
+                .with_default_model(default_model(harness))
+                .with_mcp_servers(Vec::new())
+                .with_skills(Vec::new())
+                .with_plugins(Vec::new())
+                .with_disabled_tools(Vec::new())
+                .with_created_at(harness.created_at.as_millisecond());
         wire.system_prompt.clone_from(&harness.instructions);
-        wire.max_step = harness
-            .max_steps
-            .map_or(Field::Null, |steps| Field::Value(steps.into()));
-        wire.timeout_seconds = harness.timeout.map_or(Field::Null, |time| {
-            Field::Value(time.as_secs().cast_signed())
-        });
+        wire.max_step = harness.max_steps.map_or(Field::Null, |steps| Field::Value(steps.into()));
+        wire.timeout_seconds =
+            harness.timeout.map_or(Field::Null, |time| Field::Value(time.as_secs().cast_signed()));
         Self { wire, etag: None }
     }
 }
@@ -90,9 +84,7 @@ impl Face {
             default: model.default,
             ..BaseModel::new(model.id, model.available)
         });
-        let tools = takes
-            .tools
-            .then(|| BaseTool::new(ask::NAME, BaseToolEnforcement::Hard));
+        let tools = takes.tools.then(|| BaseTool::new(ask::NAME, BaseToolEnforcement::Hard));
         Base::new(
             driver.base(),
             driver.base_label(),
@@ -126,10 +118,7 @@ impl server::HarnessesApi for Face {
         caller: Principal,
         id: String,
     ) -> Result<Reply<wire::Harness, ops::GetHarnessHeaders>, ApiError> {
-        let harness = self
-            .engine
-            .harness(&caller, ids::parse_harness(&id)?)
-            .await?;
+        let harness = self.engine.harness(&caller, ids::parse_harness(&id)?).await?;
         let Described { wire, etag } = self.describe(&harness);
         Ok(Reply::new(wire, ops::GetHarnessHeaders { e_tag: etag }))
     }
@@ -139,10 +128,7 @@ impl server::HarnessesApi for Face {
         caller: Principal,
         id: String,
     ) -> Result<Reply<HarnessModels>, ApiError> {
-        let harness = self
-            .engine
-            .harness(&caller, ids::parse_harness(&id)?)
-            .await?;
+        let harness = self.engine.harness(&caller, ids::parse_harness(&id)?).await?;
         let default = default_model(&harness);
         let listed = HarnessModels::new(models(&harness, &default)).with_harness_id(id);
         Ok(listed
@@ -156,27 +142,19 @@ impl server::HarnessesApi for Face {
         let bases = self.bases(&caller).await?;
         let mut seen = HashSet::new();
         let all = bases.iter().flat_map(|(_, models)| models);
-        let flat = all
-            .filter(|model| seen.insert(&model.id))
-            .cloned()
-            .collect();
+        let flat = all.filter(|model| seen.insert(&model.id)).cloned().collect();
         let backends = bases.into_iter().map(|(harness, models)| {
             (
                 harness.driver.base().to_owned(),
                 ModelCatalogBackendsValue::new(default_model(&harness), models),
             )
         });
-        Ok(ModelCatalog::new(backends.collect())
-            .with_object("list")
-            .with_data(flat)
-            .into())
+        Ok(ModelCatalog::new(backends.collect()).with_object("list").with_data(flat).into())
     }
 
     async fn list_bases(&self, caller: Principal) -> Result<Reply<BaseCatalog>, ApiError> {
         let bases = self.bases(&caller).await?;
-        let bases = bases
-            .into_iter()
-            .map(|(harness, models)| self.base(&harness, models));
+        let bases = bases.into_iter().map(|(harness, models)| self.base(&harness, models));
         let timeout = self.engine.limits().task_timeout.as_secs().cast_signed();
         let served = &self.discovery.capabilities;
         let capabilities = BaseCatalogCapabilities::default()
@@ -192,19 +170,8 @@ impl server::HarnessesApi for Face {
 }
 
 fn default_model(harness: &Harness) -> String {
-    let first = || {
-        harness
-            .driver
-            .models()
-            .into_iter()
-            .next()
-            .map(|model| model.id)
-    };
-    harness
-        .model
-        .clone()
-        .or_else(first)
-        .unwrap_or_else(|| OWN_MODEL.into())
+    let first = || harness.driver.models().into_iter().next().map(|model| model.id);
+    harness.model.clone().or_else(first).unwrap_or_else(|| OWN_MODEL.into())
 }
 
 /// The models that the driver says it can run now. One that takes any lists just its default.

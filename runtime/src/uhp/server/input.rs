@@ -53,9 +53,7 @@ impl Input {
         let alone = items.len() == 1;
         for (index, mut item) in items.into_iter().enumerate() {
             let at = format!("input[{index}]");
-            let kind = optional(&item, &at, "type")?
-                .unwrap_or("message")
-                .to_owned();
+            let kind = optional(&item, &at, "type")?.unwrap_or("message").to_owned();
             match kind.as_str() {
                 "message" => messages.extend(input.message(&mut item, index, &at)?),
                 "input_text" | "input_file" | "input_image" => {
@@ -63,11 +61,7 @@ impl Input {
                     let text = input.part(&mut item, &at)?.unwrap_or_default();
                     match messages.last_mut().filter(|last| last.from_user) {
                         Some(last) => append(&mut last.text, &text),
-                        None => messages.push(Message {
-                            item: index,
-                            from_user: true,
-                            text,
-                        }),
+                        None => messages.push(Message { item: index, from_user: true, text }),
                     }
                 }
                 "input_response" if input.special.is_some() => {
@@ -77,11 +71,7 @@ impl Input {
                     let question = required(&item, &at, "input_request_id")?.to_owned();
                     let text = required(&item, &at, "answer")?.to_owned();
                     item.shift_remove("answer");
-                    input.special = Some(Special::Answer {
-                        item: index,
-                        question,
-                        text,
-                    });
+                    input.special = Some(Special::Answer { item: index, question, text });
                 }
                 "resume" if !alone => {
                     return Err(invalid(&at, "A `resume` must be the only item."));
@@ -109,36 +99,21 @@ impl Input {
         item.insert("type".into(), "message".into());
         let content = item.entry("content").or_insert(Value::Null);
         if content.is_string() {
-            let kind = if role == "assistant" {
-                "output_text"
-            } else {
-                "input_text"
-            };
+            let kind = if role == "assistant" { "output_text" } else { "input_text" };
             *content = json!([{"type": kind, "text": content.take()}]);
         }
-        let wrong = || {
-            invalid(
-                &format!("{at}.content"),
-                "Content is a string or a list of objects.",
-            )
-        };
+        let wrong =
+            || invalid(&format!("{at}.content"), "Content is a string or a list of objects.");
         let mut text = String::new();
-        for (index, part) in content
-            .as_array_mut()
-            .ok_or_else(wrong)?
-            .iter_mut()
-            .enumerate()
-        {
+        for (index, part) in content.as_array_mut().ok_or_else(wrong)?.iter_mut().enumerate() {
             let part = part.as_object_mut().ok_or_else(wrong)?;
             let more = self.part(part, &format!("{at}.content[{index}]"))?;
             append(&mut text, &more.unwrap_or_default());
         }
         match role.as_str() {
-            "user" | "assistant" => Ok(Some(Message {
-                item: index,
-                from_user: role == "user",
-                text,
-            })),
+            "user" | "assistant" => {
+                Ok(Some(Message { item: index, from_user: role == "user", text }))
+            }
             "system" | "developer" => {
                 self.instructions.push(text);
                 Ok(None)
@@ -156,12 +131,8 @@ impl Input {
             "input_text" | "output_text" | "text" => {
                 return Ok(Some(required(part, at, "text")?.to_owned()));
             }
-            "input_file" => self
-                .files
-                .push(attachment(part, at, "file_data", self.files.len())?),
-            "input_image" => self
-                .files
-                .push(attachment(part, at, "image_url", self.files.len())?),
+            "input_file" => self.files.push(attachment(part, at, "file_data", self.files.len())?),
+            "input_image" => self.files.push(attachment(part, at, "image_url", self.files.len())?),
             // Inside a message these would be stored as they are, a secret answer included.
             "input_response" | "resume" => {
                 return Err(invalid(
@@ -176,10 +147,7 @@ impl Input {
 
     /// Splits the messages into the earlier turns and the work.
     fn divide(&mut self, messages: Vec<Message>, starts_session: bool) {
-        let work = messages
-            .iter()
-            .rposition(|message| message.from_user)
-            .unwrap_or(0);
+        let work = messages.iter().rposition(|message| message.from_user).unwrap_or(0);
         if starts_session {
             self.history = exchanges(&messages[..work]);
         }
@@ -207,10 +175,7 @@ fn exchanges(messages: &[Message]) -> Vec<Exchange> {
             exchanges.push(Exchange::default());
         }
         if let Some(Exchange { user, assistant }) = exchanges.last_mut() {
-            append(
-                if message.from_user { user } else { assistant },
-                &message.text,
-            );
+            append(if message.from_user { user } else { assistant }, &message.text);
         }
     }
     exchanges
@@ -225,21 +190,14 @@ fn attachment(
 ) -> Result<Attachment, ApiError> {
     let param = format!("{at}.{key}");
     let Some(text) = optional(part, at, key)? else {
-        let missing = || {
-            invalid(
-                &param,
-                &format!("Give `{key}` or `file_id`; the server fetches no URL."),
-            )
-        };
+        let missing =
+            || invalid(&param, &format!("Give `{key}` or `file_id`; the server fetches no URL."));
         let id = optional(part, at, "file_id")?.ok_or_else(missing)?;
         let id = ids::parse_file(id).map_err(|error| error.with_param(format!("{at}.file_id")))?;
         return Ok(Attachment::Upload(id));
     };
     let decoded = match data_url::DataUrl::process(text) {
-        Ok(url) => url
-            .decode_to_vec()
-            .ok()
-            .map(|(data, _)| (url.mime_type().to_string(), data)),
+        Ok(url) => url.decode_to_vec().ok().map(|(data, _)| (url.mime_type().to_string(), data)),
         // The Responses API also takes bare base64.
         Err(_) => {
             let data = base64::engine::general_purpose::STANDARD.decode(text).ok();
@@ -247,27 +205,17 @@ fn attachment(
         }
     };
     let (media_type, data) = decoded.ok_or_else(|| {
-        invalid(
-            &param,
-            "This is not a valid data URL; the server fetches no other kind.",
-        )
+        invalid(&param, "This is not a valid data URL; the server fetches no other kind.")
     })?;
-    let name = optional(part, at, "filename")?
-        .map(str::to_owned)
-        .unwrap_or_else(|| {
-            // Agents tell an image by its extension.
-            let image = media_type
-                .strip_prefix("image/")
-                .and_then(|kind| kind.split(['+', ';']).next());
-            format!("attachment-{}.{}", before + 1, image.unwrap_or("bin"))
-        });
+    let name = optional(part, at, "filename")?.map(str::to_owned).unwrap_or_else(|| {
+        // Agents tell an image by its extension.
+        let image =
+            media_type.strip_prefix("image/").and_then(|kind| kind.split(['+', ';']).next());
+        format!("attachment-{}.{}", before + 1, image.unwrap_or("bin"))
+    });
     part.shift_remove(key);
     part.insert("filename".into(), name.clone().into());
-    Ok(Attachment::Inline {
-        name,
-        media_type,
-        data: data.into(),
-    })
+    Ok(Attachment::Inline { name, media_type, data: data.into() })
 }
 
 fn append(text: &mut String, more: &str) {
@@ -286,12 +234,7 @@ fn optional<'a>(object: &'a Object, at: &str, key: &str) -> Result<Option<&'a st
 
 fn required<'a>(object: &'a Object, at: &str, key: &str) -> Result<&'a str, ApiError> {
     let text = object.get(key).and_then(Value::as_str);
-    text.ok_or_else(|| {
-        invalid(
-            &format!("{at}.{key}"),
-            &format!("`{key}` must be a string."),
-        )
-    })
+    text.ok_or_else(|| invalid(&format!("{at}.{key}"), &format!("`{key}` must be a string.")))
 }
 
 pub(super) fn invalid(param: &str, message: &str) -> ApiError {

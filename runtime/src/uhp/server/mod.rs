@@ -104,11 +104,7 @@ impl Uhp {
     /// The routes, all under `/v1`. Serve them as they are, or `nest` them in an application;
     /// any other path gets UHP's error envelope.
     pub fn router(self) -> Router {
-        let gate = Gate::new(
-            self.tokens,
-            self.body_limit,
-            self.engine.limits().upload_bytes,
-        );
+        let gate = Gate::new(self.tokens, self.body_limit, self.engine.limits().upload_bytes);
         let face = Arc::new(Face {
             discovery: discovery::document(&self.chapters),
             engine: self.engine,
@@ -121,10 +117,7 @@ impl Uhp {
             .merge(server::sessions_routes(face.clone(), gate.clone()))
             .merge(server::files_routes(face, gate.clone()))
             .into_router();
-        let chapters = self
-            .chapters
-            .into_iter()
-            .map(|chapter| chapter.routes(gate.clone()));
+        let chapters = self.chapters.into_iter().map(|chapter| chapter.routes(gate.clone()));
         gate::enclose(chapters.fold(core, Router::merge))
     }
 }

@@ -54,12 +54,7 @@ struct Prose {
 
 impl Output {
     pub fn new(task: TaskId) -> Self {
-        Self {
-            task,
-            index: 0,
-            open: None,
-            calls: HashMap::new(),
-        }
+        Self { task, index: 0, open: None, calls: HashMap::new() }
     }
 
     pub fn push(&mut self, event: &Event, to: &mut impl Target) {
@@ -88,15 +83,9 @@ impl Output {
             _ => None,
         };
         let whole = question.is_some()
-            || matches!(
-                ending.verdict,
-                Ok(Outcome::Completed | Outcome::Returned(_))
-            );
-        let citations: Vec<_> = ending
-            .artifacts
-            .iter()
-            .map(|file| files::citation(task.session, file))
-            .collect();
+            || matches!(ending.verdict, Ok(Outcome::Completed | Outcome::Returned(_)));
+        let citations: Vec<_> =
+            ending.artifacts.iter().map(|file| files::citation(task.session, file)).collect();
         if !citations.is_empty() {
             self.open(false, to);
         }
@@ -108,12 +97,7 @@ impl Output {
 
     /// Ends the open item, if there is one.
     pub fn close(&mut self, status: &str, citations: Vec<Annotation>, to: &mut impl Target) {
-        let Some(Prose {
-            id,
-            reasoning,
-            text,
-        }) = self.open.take()
-        else {
+        let Some(Prose { id, reasoning, text }) = self.open.take() else {
             return;
         };
         let at = || ItemRef::new(&id, self.index);
@@ -167,21 +151,14 @@ impl Output {
 
     /// The open item of this kind, begun if need be, and its index.
     fn open(&mut self, reasoning: bool, to: &mut impl Target) -> (usize, &mut Prose) {
-        if self
-            .open
-            .as_ref()
-            .is_some_and(|open| open.reasoning != reasoning)
-        {
+        if self.open.as_ref().is_some_and(|open| open.reasoning != reasoning) {
             self.close(DONE, Vec::new(), to);
         }
         let prose = self.open.take().unwrap_or_else(|| {
             let id = self.id(if reasoning { "rs" } else { "msg" });
             let at = || ItemRef::new(&id, self.index);
             if reasoning {
-                self.added(
-                    || item("reasoning", id.clone(), RUNNING).with_summary(Vec::new()),
-                    to,
-                );
+                self.added(|| item("reasoning", id.clone(), RUNNING).with_summary(Vec::new()), to);
                 to.event(|| EventKind::ReasoningPartAdded {
                     at: at(),
                     summary_index: Some(0),
@@ -196,11 +173,7 @@ impl Output {
                     part: Some(part()),
                 });
             }
-            Prose {
-                id,
-                reasoning,
-                text: String::new(),
-            }
+            Prose { id, reasoning, text: String::new() }
         });
         (self.index, self.open.insert(prose))
     }
@@ -215,14 +188,8 @@ impl Output {
         };
         let at = || ItemRef::new(&id, self.index);
         self.added(|| item(RUNNING, ""), to);
-        to.event(|| EventKind::ArgumentsDelta {
-            at: at(),
-            delta: call.arguments.clone(),
-        });
-        to.event(|| EventKind::ArgumentsDone {
-            at: at(),
-            arguments: call.arguments.clone(),
-        });
+        to.event(|| EventKind::ArgumentsDelta { at: at(), delta: call.arguments.clone() });
+        to.event(|| EventKind::ArgumentsDone { at: at(), arguments: call.arguments.clone() });
         self.done(item(DONE, &call.arguments), to);
     }
 
@@ -246,10 +213,7 @@ impl Output {
     fn ask(&mut self, question: &Question, expires_at: i64, to: &mut impl Target) {
         let mut text = question.prompt.clone();
         text.extend(
-            question
-                .options
-                .iter()
-                .map(|option| format!("\n- {}: {}", option.id, option.label)),
+            question.options.iter().map(|option| format!("\n- {}: {}", option.id, option.label)),
         );
         self.write(false, &text, to);
         self.close(DONE, Vec::new(), to);
@@ -303,15 +267,11 @@ fn item(kind: &str, id: String, status: &str) -> OutputItem {
 }
 
 fn message(id: String, status: &str, content: Vec<ContentPart>) -> OutputItem {
-    item("message", id, status)
-        .with_role("assistant")
-        .with_content(content)
+    item("message", id, status).with_role("assistant").with_content(content)
 }
 
 fn output_text(text: String, citations: Vec<Annotation>) -> ContentPart {
-    ContentPart::new("output_text")
-        .with_text(text)
-        .with_annotations(citations)
+    ContentPart::new("output_text").with_text(text).with_annotations(citations)
 }
 
 fn summary(text: &str) -> ContentPart {

@@ -39,42 +39,26 @@ impl Face {
         mut request: CreateResponseRequest,
         key: Option<String>,
     ) -> Result<Submit, ApiError> {
-        let previous = request
-            .previous_response_id
-            .value()
-            .map(|id| ids::parse_response(id))
-            .transpose()?;
+        let previous =
+            request.previous_response_id.value().map(|id| ids::parse_response(id)).transpose()?;
         let branch = request.branch.value() == Some(&true);
         if branch && previous.is_none() {
             return Err(invalid("branch", "A branch needs `previous_response_id`."));
         }
-        let secret = self
-            .asked_for_secret(&caller, previous, &request.input)
-            .await?;
-        let idempotency = key
-            .map(|key| idempotency(key, &request, secret))
-            .transpose()?;
+        let secret = self.asked_for_secret(&caller, previous, &request.input).await?;
+        let idempotency = key.map(|key| idempotency(key, &request, secret)).transpose()?;
 
         let mut input = match std::mem::replace(&mut request.input, String::new().into()) {
-            CreateResponseRequestInput::String(prompt) => Input {
-                prompt,
-                ..Input::default()
-            },
-            CreateResponseRequestInput::Array(items) => Input::read(
-                items.into_iter().map(Map::from_iter).collect(),
-                previous.is_none(),
-            )?,
+            CreateResponseRequestInput::String(prompt) => Input { prompt, ..Input::default() },
+            CreateResponseRequestInput::Array(items) => {
+                Input::read(items.into_iter().map(Map::from_iter).collect(), previous.is_none())?
+            }
         };
         if input.prompt.is_empty() && input.files.is_empty() && input.special.is_none() {
-            return Err(invalid(
-                "input",
-                "The input holds neither text from the user nor a file.",
-            ));
+            return Err(invalid("input", "The input holds neither text from the user nor a file."));
         }
         let link = match (input.special, previous) {
-            (None, None) => Link::New {
-                history: input.history,
-            },
+            (None, None) => Link::New { history: input.history },
             (None, Some(previous)) if branch => Link::Branch(previous),
             (None, Some(previous)) => Link::Continue(previous),
             (Some(_), None) => {
@@ -87,24 +71,13 @@ impl Face {
                 return Err(invalid("branch", "A branch neither answers nor resumes."));
             }
             (Some(Special::Resume), Some(previous)) => Link::Resume(previous),
-            (
-                Some(Special::Answer {
-                    item,
-                    question,
-                    text,
-                }),
-                Some(previous),
-            ) => {
+            (Some(Special::Answer { item, question, text }), Some(previous)) => {
                 if !secret {
                     input.echo[item]["answer"] = text.as_str().into();
                 }
                 let question =
                     ids::parse_question(&question).ok_or(EngineError::InputNotPending)?;
-                Link::Answer {
-                    previous,
-                    question,
-                    text,
-                }
+                Link::Answer { previous, question, text }
             }
         };
 
@@ -114,26 +87,15 @@ impl Face {
             submit.original = input.echo.into();
             shallow("input", &submit.original)?;
         }
-        let harness = request
-            .metadata
-            .value()
-            .and_then(|metadata| metadata.harness_id.as_deref());
-        submit.harness = harness
-            .map(ids::parse_harness)
-            .transpose()?
-            .map(str::to_owned);
+        let harness = request.metadata.value().and_then(|metadata| metadata.harness_id.as_deref());
+        submit.harness = harness.map(ids::parse_harness).transpose()?.map(str::to_owned);
         submit.model = request
             .model
             .value()
             .filter(|model| !["", harnesses::OWN_MODEL].contains(&model.as_str()))
             .cloned();
-        let instructions: Vec<_> = request
-            .instructions
-            .value()
-            .cloned()
-            .into_iter()
-            .chain(input.instructions)
-            .collect();
+        let instructions: Vec<_> =
+            request.instructions.value().cloned().into_iter().chain(input.instructions).collect();
         submit.instructions = (!instructions.is_empty()).then(|| instructions.join("\n\n"));
         submit.max_steps = budget("max_step", &request.max_step)?
             .map(|steps| steps.try_into().unwrap_or(u32::MAX));
@@ -215,25 +177,14 @@ fn metadata(
         _ => Map::new(),
     };
     metadata.shift_remove("harness_id");
-    let unserved = [
-        ("environment", served.environments),
-        ("memory", served.memories),
-    ];
-    let unserved = unserved
-        .into_iter()
-        .filter_map(|(key, served)| (!served).then_some(key));
+    let unserved = [("environment", served.environments), ("memory", served.memories)];
+    let unserved = unserved.into_iter().filter_map(|(key, served)| (!served).then_some(key));
     for key in unserved.chain(SERVER_KEYS) {
-        ignored.extend(
-            metadata
-                .shift_remove(key)
-                .map(|_| format!("metadata.{key}")),
-        );
+        ignored.extend(metadata.shift_remove(key).map(|_| format!("metadata.{key}")));
     }
     if let Some(environment) = request.environment {
         if served.environments
-            && metadata
-                .get("environment")
-                .is_none_or(|other| *other == environment)
+            && metadata.get("environment").is_none_or(|other| *other == environment)
         {
             metadata.insert("environment".into(), environment.into());
         } else {
@@ -244,9 +195,7 @@ fn metadata(
         metadata.insert(IGNORED.into(), ignored.into());
     }
 
-    metadata
-        .values()
-        .try_for_each(|value| shallow("metadata", value))?;
+    metadata.values().try_for_each(|value| shallow("metadata", value))?;
     if json!(metadata).to_string().len() > METADATA_BYTES {
         let message = format!(
             "Metadata and the names of ignored fields are limited to {METADATA_BYTES} bytes."
@@ -259,10 +208,7 @@ fn metadata(
 fn budget(name: &str, given: &Field<i64>) -> Result<Option<u64>, ApiError> {
     let positive = |&number: &i64| u64::try_from(number).ok().filter(|&number| number > 0);
     let refuse = || invalid(name, &format!("`{name}` must be at least 1."));
-    given
-        .value()
-        .map(|number| positive(number).ok_or_else(refuse))
-        .transpose()
+    given.value().map(|number| positive(number).ok_or_else(refuse)).transpose()
 }
 
 pub(crate) fn shallow(param: &str, value: &Value) -> Result<(), ApiError> {
@@ -276,11 +222,8 @@ pub(crate) fn shallow(param: &str, value: &Value) -> Result<(), ApiError> {
     if depth(value) <= DEPTH {
         return Ok(());
     }
-    Err(invalid(
-        param,
-        &format!("`{param}` is nested more than {DEPTH} levels deep."),
-    )
-    .with_detail("max_depth", DEPTH))
+    Err(invalid(param, &format!("`{param}` is nested more than {DEPTH} levels deep."))
+        .with_detail("max_depth", DEPTH))
 }
 
 /// Names `max_output_tokens` among the ignored fields where the driver cannot keep to it. Which

@@ -27,26 +27,17 @@ pub(super) fn accepted(task: &Task) -> Response {
     response.previous_response_id = request.previous.map(ids::response);
     response.store = request.stored;
 
-    let given = request
-        .meta
-        .get(METADATA)
-        .and_then(|given| ResponseMetadata::deserialize(given).ok());
+    let given =
+        request.meta.get(METADATA).and_then(|given| ResponseMetadata::deserialize(given).ok());
     response.metadata = ResponseMetadata {
         session_id: Some(ids::session(task.session)),
         harness_id: Some(ids::harness(&task.harness)),
-        branched_from: request
-            .previous
-            .filter(|_| request.branched)
-            .map(ids::response),
+        branched_from: request.previous.filter(|_| request.branched).map(ids::response),
         voided_input_requests: request.voided.map(|asker| vec![ids::question(asker)]),
         ..given.unwrap_or_default()
     };
     if let Some(requested) = &request.requested_model {
-        substituted(
-            &mut response,
-            requested,
-            "The harness does not offer that model.",
-        );
+        substituted(&mut response, requested, "The harness does not offer that model.");
     }
     response
 }
@@ -75,10 +66,7 @@ pub(super) fn finished(engine: &Engine, task: &Task, ending: &Ending) -> Respons
     }
     output.end(engine, task, ending, &mut response.output);
     if !notices.is_empty() {
-        response
-            .metadata
-            .extra
-            .insert("notices".into(), notices.into());
+        response.metadata.extra.insert("notices".into(), notices.into());
     }
 
     response.status = status(task.status);

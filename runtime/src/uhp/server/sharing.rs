@@ -27,11 +27,7 @@ impl Sharing {
     }
 
     async fn owned(&self, caller: &Principal, id: &str) -> Result<SessionId, ApiError> {
-        Ok(self
-            .engine
-            .session(caller, ids::parse_session(id)?)
-            .await?
-            .id)
+        Ok(self.engine.session(caller, ids::parse_session(id)?).await?.id)
     }
 }
 
@@ -66,12 +62,7 @@ impl server::SharingApi for Sharing {
              ON CONFLICT (session_id) DO UPDATE SET id = shares.id RETURNING id",
         );
         let mut write = Write::new();
-        write.push(
-            publish
-                .bind(session)
-                .bind(format!("hshr_{}", random_token()))
-                .bind(&caller),
-        );
+        write.push(publish.bind(session).bind(format!("hshr_{}", random_token())).bind(&caller));
         let row = self.engine.store().commit(write).await?.pop();
         share(&row.ok_or(EngineError::NotFound(Missing::Session))?)
     }
@@ -83,14 +74,7 @@ impl server::SharingApi for Sharing {
     ) -> Result<Reply<SessionShare>, ApiError> {
         let find = sql("SELECT id FROM shares WHERE session_id = $1")
             .bind(self.owned(&caller, &id).await?);
-        share(
-            &self
-                .engine
-                .store()
-                .optional(find)
-                .await?
-                .ok_or_else(not_shared)?,
-        )
+        share(&self.engine.store().optional(find).await?.ok_or_else(not_shared)?)
     }
 
     async fn revoke_session_share(
@@ -101,10 +85,7 @@ impl server::SharingApi for Sharing {
         let revoke =
             sql("DELETE FROM shares WHERE session_id = $1").bind(self.owned(&caller, &id).await?);
         self.engine.store().execute(revoke).await?;
-        Ok(SessionShare::new("", "")
-            .with_object("session.share")
-            .with_enabled(false)
-            .into())
+        Ok(SessionShare::new("", "").with_object("session.share").with_enabled(false).into())
     }
 
     async fn get_shared_session(&self, id: String) -> Result<Reply<SharedSession>, ApiError> {
@@ -112,16 +93,8 @@ impl server::SharingApi for Sharing {
             return Err(not_shared());
         }
         let find = sql("SELECT session_id, principal FROM shares WHERE id = $1").bind(id);
-        let row = self
-            .engine
-            .store()
-            .optional(find)
-            .await?
-            .ok_or_else(not_shared)?;
-        let (id, owner) = (
-            row.get::<SessionId>(0)?,
-            Principal::from(row.get::<String>(1)?),
-        );
+        let row = self.engine.store().optional(find).await?.ok_or_else(not_shared)?;
+        let (id, owner) = (row.get::<SessionId>(0)?, Principal::from(row.get::<String>(1)?));
         let session = sessions::session(&self.engine.session(&owner, id).await?);
         let view = SharedSession::new(session, sessions::turns(&self.engine, &owner, id).await?);
         // A cached copy would outlive the link's revocation.
@@ -132,10 +105,7 @@ impl server::SharingApi for Sharing {
 fn share(row: &Row) -> Result<Reply<SessionShare>, ApiError> {
     let id = row.get::<String>(0)?;
     let url = ops::GET_SHARED_SESSION.path.replace("{share_id}", &id);
-    Ok(SessionShare::new(id, url)
-        .with_object("session.share")
-        .with_enabled(true)
-        .into())
+    Ok(SessionShare::new(id, url).with_object("session.share").with_enabled(true).into())
 }
 
 fn not_shared() -> ApiError {

@@ -27,29 +27,26 @@ pub(super) fn task(
 pub(super) fn harness(engine: Engine, feed: Feed) -> impl Stream<Item = Frames> + Send + 'static {
     let logs = stream::unfold(feed, async |mut feed| Some((feed.next().await, feed)));
     let logs = Box::pin(logs.take_until(engine.draining().cancelled_owned()).fuse());
-    stream::unfold(
-        (engine, logs, SelectAll::new()),
-        async |(engine, mut logs, mut tasks)| {
-            loop {
-                let frames = tokio::select! {
-                    Some(frames) = tasks.next() => frames,
-                    Some(log) = logs.next() => match log {
-                        Ok(log) => {
-                            let framer = Framer::shared(ids::response(log.task().id));
-                            tasks.push(follow(engine.clone(), log, framer).boxed());
-                            continue;
-                        }
-                        Err(error) => Err(error),
-                    },
-                    else => return None,
-                };
-                // One task's deletion is no reason to stop following the others.
-                if !matches!(frames, Err(EngineError::NotFound(Missing::Task))) {
-                    return Some((frames, (engine, logs, tasks)));
-                }
+    stream::unfold((engine, logs, SelectAll::new()), async |(engine, mut logs, mut tasks)| {
+        loop {
+            let frames = tokio::select! {
+                Some(frames) = tasks.next() => frames,
+                Some(log) = logs.next() => match log {
+                    Ok(log) => {
+                        let framer = Framer::shared(ids::response(log.task().id));
+                        tasks.push(follow(engine.clone(), log, framer).boxed());
+                        continue;
+                    }
+                    Err(error) => Err(error),
+                },
+                else => return None,
+            };
+            // One task's deletion is no reason to stop following the others.
+            if !matches!(frames, Err(EngineError::NotFound(Missing::Task))) {
+                return Some((frames, (engine, logs, tasks)));
             }
-        },
-    )
+        }
+    })
 }
 
 fn follow(
@@ -57,15 +54,8 @@ fn follow(
     log: Log,
     mut framer: Framer,
 ) -> impl Stream<Item = Frames> + Send + 'static {
-    framer.event(|| EventKind::Created {
-        response: Box::new(response::accepted(log.task())),
-    });
-    let reader = Reader {
-        output: Output::new(log.task().id),
-        engine,
-        log,
-        framer,
-    };
+    framer.event(|| EventKind::Created { response: Box::new(response::accepted(log.task())) });
+    let reader = Reader { output: Output::new(log.task().id), engine, log, framer };
     stream::try_unfold(reader, async |mut reader| {
         while reader.framer.bytes.is_empty() {
             let Some(page) = reader.log.next().await? else {
@@ -73,10 +63,7 @@ fn follow(
             };
             page.iter().for_each(|entry| reader.translate(&entry.event));
         }
-        Ok(Some((
-            std::mem::take(&mut reader.framer.bytes).into(),
-            reader,
-        )))
+        Ok(Some((std::mem::take(&mut reader.framer.bytes).into(), reader)))
     })
 }
 
@@ -89,12 +76,7 @@ struct Reader {
 
 impl Reader {
     fn translate(&mut self, event: &Event) {
-        let Self {
-            engine,
-            log,
-            output,
-            framer,
-        } = self;
+        let Self { engine, log, output, framer } = self;
         let task = log.task();
         match (event, &task.ending) {
             (Event::Started, _) => {

@@ -43,27 +43,19 @@ impl server::TasksApi for Face {
         };
 
         let run = async {
-            let submit = self
-                .submission(caller, request, params.idempotency_key)
-                .await?;
-            let Submitted {
-                task,
-                replayed,
-                log,
-            } = self.engine.submit(submit).await?;
+            let submit = self.submission(caller, request, params.idempotency_key).await?;
+            let Submitted { task, replayed, log } = self.engine.submit(submit).await?;
             if streamed {
                 // A number from some other stream says nothing about a new task.
                 let frames =
                     stream::task(self.engine.clone(), log, if replayed { first } else { 0 });
                 return Ok(ops::CreateResponseOutput::OkEvents(self.events(frames)));
             }
-            Ok(ops::CreateResponseOutput::Ok(
-                match (background, replayed) {
-                    (true, false) => response::accepted(&task),
-                    (true, true) => response::current(&self.engine, &task).await?,
-                    (false, _) => response::current(&self.engine, &*log.finished().await?).await?,
-                },
-            ))
+            Ok(ops::CreateResponseOutput::Ok(match (background, replayed) {
+                (true, false) => response::accepted(&task),
+                (true, true) => response::current(&self.engine, &task).await?,
+                (false, _) => response::current(&self.engine, &*log.finished().await?).await?,
+            }))
         };
         run.await.map(Reply::from).map_err(failed)
     }
@@ -90,13 +82,8 @@ impl server::TasksApi for Face {
         caller: Principal,
         id: String,
     ) -> Result<Reply<DeleteResponseResponse>, ApiError> {
-        self.engine
-            .delete_task(&caller, ids::parse_response(&id)?)
-            .await?;
-        Ok(DeleteResponseResponse::default()
-            .with_id(id)
-            .with_deleted(true)
-            .into())
+        self.engine.delete_task(&caller, ids::parse_response(&id)?).await?;
+        Ok(DeleteResponseResponse::default().with_id(id).with_deleted(true).into())
     }
 
     async fn get_response_input_items(
@@ -113,10 +100,8 @@ impl server::TasksApi for Face {
                 json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": input.prompt}]}),
             ],
         };
-        let mut items: Vec<_> = (0..)
-            .map(|index| format!("in_{task}_{index}"))
-            .zip(items)
-            .collect();
+        let mut items: Vec<_> =
+            (0..).map(|index| format!("in_{task}_{index}")).zip(items).collect();
 
         match params.order.as_ref().map_or("asc", |order| order.as_str()) {
             "asc" => {}
@@ -129,9 +114,7 @@ impl server::TasksApi for Face {
         }
         let limit = match params.limit {
             Some(0) => return Err(invalid("limit", "The limit is at least 1.")),
-            limit => limit
-                .and_then(|limit| limit.try_into().ok())
-                .unwrap_or(usize::MAX),
+            limit => limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX),
         };
         let mut page = GetResponseInputItemsResponse::default().with_object("list");
         page.has_more = items.len() > limit;
@@ -151,23 +134,16 @@ impl server::TasksApi for Face {
         id: String,
     ) -> Result<Reply<Events<Event>>, ApiError> {
         let feed = self.engine.feed(&caller, ids::parse_harness(&id)?).await?;
-        Ok(self
-            .events(stream::harness(self.engine.clone(), feed))
-            .into())
+        Ok(self.events(stream::harness(self.engine.clone(), feed)).into())
     }
 }
 
 /// The number of the first event to send. The header wins: a browser that reconnects repeats the
 /// URL that it began with.
 fn first_event(last_event_id: Option<&str>, starting_after: Option<i64>) -> Result<u64, ApiError> {
-    let header = last_event_id
-        .filter(|id| !id.is_empty())
-        .map(str::parse)
-        .transpose();
+    let header = last_event_id.filter(|id| !id.is_empty()).map(str::parse).transpose();
     let header =
         header.map_err(|_| invalid("Last-Event-ID", "An event's id is its sequence number."))?;
-    let seen = header
-        .or(starting_after)
-        .and_then(|seen: i64| u64::try_from(seen).ok());
+    let seen = header.or(starting_after).and_then(|seen: i64| u64::try_from(seen).ok());
     Ok(seen.map_or(0, |seen| seen + 1))
 }

@@ -21,10 +21,7 @@ async fn impatient() -> Rig {
 async fn a_panic_fails_its_turn_and_nothing_else() {
     let (_rig, engine) = started().await;
     let task = run(&engine, on_files("say a; write f 1; panic")).await;
-    assert_eq!(
-        (verdict(&task), task.text()),
-        (Err(FailureKind::Crashed), "a".into())
-    );
+    assert_eq!((verdict(&task), task.text()), (Err(FailureKind::Crashed), "a".into()));
     assert_eq!(run(&engine, after(&task, "read f")).await.text(), "1");
 }
 
@@ -45,27 +42,13 @@ async fn after_a_crash_a_turn_is_interrupted_with_its_text_and_files_and_the_que
         log.finished().await.unwrap()
     };
     let task = end(cut).await;
-    assert_eq!(
-        (verdict(&task), task.text()),
-        (Err(FailureKind::Interrupted), "a".into())
-    );
+    assert_eq!((verdict(&task), task.text()), (Err(FailureKind::Interrupted), "a".into()));
     assert_eq!(task.ending.as_ref().unwrap().workspace, Remains::Kept);
     assert_eq!((end(queued).await.text().as_str(), rig.runs()), ("b", 2));
 
-    assert_eq!(
-        refusal(&engine, linked(Link::Resume(queued), "")).await,
-        "ResumeNotPending"
-    );
-    assert_eq!(
-        run(&engine, linked(Link::Resume(cut), "read f"))
-            .await
-            .text(),
-        "1"
-    );
-    assert_eq!(
-        refusal(&engine, linked(Link::Resume(cut), "")).await,
-        "ResumeNotPending"
-    );
+    assert_eq!(refusal(&engine, linked(Link::Resume(queued), "")).await, "ResumeNotPending");
+    assert_eq!(run(&engine, linked(Link::Resume(cut), "read f")).await.text(), "1");
+    assert_eq!(refusal(&engine, linked(Link::Resume(cut), "")).await, "ResumeNotPending");
 }
 
 #[tokio::test]
@@ -83,12 +66,7 @@ async fn a_turn_whose_folder_died_with_its_node_falls_back_to_the_checkpoint() {
     let log = engine.log(&alice(), cut, Cursor::Entry(0)).await.unwrap();
     let task = log.finished().await.unwrap();
     assert_eq!(task.ending.as_ref().unwrap().workspace, Remains::Checkpoint);
-    assert_eq!(
-        run(&engine, linked(Link::Resume(cut), "read f"))
-            .await
-            .text(),
-        "1"
-    );
+    assert_eq!(run(&engine, linked(Link::Resume(cut), "read f")).await.text(), "1");
 }
 
 #[tokio::test]
@@ -101,10 +79,7 @@ async fn a_drain_lets_turns_end_then_interrupts_them_with_their_files_saved() {
         rig.seen.gate.add_permits(1);
     };
     tokio::join!(biased; engine.drain(Duration::from_millis(200)), finish);
-    assert_eq!(
-        verdict(&quick.finished().await.unwrap()),
-        Ok(Outcome::Completed)
-    );
+    assert_eq!(verdict(&quick.finished().await.unwrap()), Ok(Outcome::Completed));
     let slow = slow.finished().await.unwrap();
     assert_eq!(verdict(&slow), Err(FailureKind::Interrupted));
     assert_eq!(rig.blob_bytes(), 1);
@@ -115,11 +90,7 @@ async fn a_node_that_lost_its_lease_writes_nothing_stops_its_agent_and_carries_o
     let (rig, engine) = started().await;
     let log = begin(&engine, on_files("say a; wait; say b; hang")).await;
     let (task, old) = (log.task().clone(), engine.store().fence());
-    engine
-        .store()
-        .execute(sql("DELETE FROM nodes"))
-        .await
-        .unwrap();
+    engine.store().execute(sql("DELETE FROM nodes")).await.unwrap();
     rig.seen.gate.add_permits(1);
 
     let log = || engine.log(&task.principal, task.id, Cursor::Entry(0));
@@ -156,15 +127,9 @@ async fn output_that_finds_no_room_fails_its_turn_and_keeps_what_was_committed()
     set_full(&engine, true).await;
     rig.seen.gate.add_permits(1);
     let task = log.finished().await.unwrap();
-    assert_eq!(
-        (verdict(&task), task.text()),
-        (Err(FailureKind::Storage), "a".into())
-    );
+    assert_eq!((verdict(&task), task.text()), (Err(FailureKind::Storage), "a".into()));
     set_full(&engine, false).await;
-    assert_eq!(
-        run(&engine, new("bytes 500000")).await.status,
-        Status::Completed
-    );
+    assert_eq!(run(&engine, new("bytes 500000")).await.status, Status::Completed);
 }
 
 #[tokio::test]

@@ -18,10 +18,7 @@ async fn every_reader_gets_the_same_entries_from_any_place() {
 
     let all = rest(live.log).await;
     assert!(all.iter().map(|entry| entry.seq).eq(0..3307));
-    assert_eq!(
-        (&all[0].event, &all[3306].event),
-        (&Event::Started, &Event::Ended)
-    );
+    assert_eq!((&all[0].event, &all[3306].event), (&Event::Started, &Event::Ended));
     assert!(rest(stalled).await == all);
     for from in [1, 129, 3001, 3003, 3306, 3307] {
         assert!(rest(open(Cursor::Entry(from)).await).await == all[from as usize..]);
@@ -32,15 +29,10 @@ async fn every_reader_gets_the_same_entries_from_any_place() {
         assert!(later == all[first..]);
     }
     let notes = |entries: &[Entry]| -> Vec<u64> {
-        let notes = entries
-            .iter()
-            .filter(|entry| entry.event.streamed().is_none());
+        let notes = entries.iter().filter(|entry| entry.event.streamed().is_none());
         notes.map(|entry| entry.seq).collect()
     };
-    assert_eq!(
-        notes(&rest(open(Cursor::Notes(0)).await).await),
-        notes(&all)
-    );
+    assert_eq!(notes(&rest(open(Cursor::Notes(0)).await).await), notes(&all));
 
     let streamed = all.iter().filter_map(|entry| entry.event.streamed());
     let bytes: Vec<u8> = streamed.flat_map(|(_, bytes)| bytes.to_vec()).collect();

@@ -61,11 +61,7 @@ impl Rig {
             closes: AtomicUsize::new(0),
             gate: Semaphore::new(0),
         });
-        Self {
-            options,
-            seen,
-            folder,
-        }
+        Self { options, seen, folder }
     }
 
     /// Starts an engine with the harnesses `text` and `files`.
@@ -162,10 +158,7 @@ pub async fn begin(engine: &Engine, submit: Submit) -> Log {
     let mut log = engine.submit(submit).await.unwrap().log;
     loop {
         let page = log.next().await.unwrap().unwrap();
-        if page
-            .iter()
-            .any(|entry| matches!(entry.event, Event::Text(_)))
-        {
+        if page.iter().any(|entry| matches!(entry.event, Event::Text(_))) {
             return log;
         }
     }
@@ -173,10 +166,7 @@ pub async fn begin(engine: &Engine, submit: Submit) -> Log {
 
 /// The name of the error with which a task is refused.
 pub async fn refusal(engine: &Engine, submit: Submit) -> String {
-    format!(
-        "{:?}",
-        engine.submit(submit).await.err().expect("a refusal")
-    )
+    format!("{:?}", engine.submit(submit).await.err().expect("a refusal"))
 }
 
 pub async fn rest(mut log: Log) -> Vec<Entry> {
@@ -221,10 +211,7 @@ impl Driver for Puppet {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            workspace: self.workspace,
-            ..Capabilities::default()
-        }
+        Capabilities { workspace: self.workspace, ..Capabilities::default() }
     }
 
     async fn run(&self, context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, Failure> {
@@ -253,13 +240,11 @@ impl Driver for Puppet {
                 ["secret"] => sink.text(&context.env[SECRET_VARIABLE]).await,
                 ["remember", word] => sink.save_state(word.into()),
                 ["recall"] => {
-                    sink.text(context.state.clone().unwrap_or_default().to_string())
-                        .await
+                    sink.text(context.state.clone().unwrap_or_default().to_string()).await
                 }
                 ["history"] => {
                     for turn in context.history.load().await? {
-                        sink.text(format!("[{}>{}]", turn.user, turn.assistant))
-                            .await;
+                        sink.text(format!("[{}>{}]", turn.user, turn.assistant)).await;
                     }
                 }
                 ["write", name, text] => write(&path(name), text.as_bytes()),
@@ -291,10 +276,7 @@ fn write(path: &Path, bytes: &[u8]) {
 }
 
 fn question(kind: &str) -> Question {
-    let red = Choice {
-        id: "red".into(),
-        label: "Red".into(),
-    };
+    let red = Choice { id: "red".into(), label: "Red".into() };
     Question {
         kind: serde_json::from_value::<QuestionKind>(kind.into()).unwrap(),
         prompt: "Which?".into(),

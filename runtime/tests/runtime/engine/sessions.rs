@@ -11,21 +11,14 @@ use super::rig::*;
 
 fn answer(asker: &Task, text: &str, script: &str) -> Submit {
     let (previous, question, text) = (asker.id, asker.id, text.into());
-    let link = Link::Answer {
-        previous,
-        question,
-        text,
-    };
+    let link = Link::Answer { previous, question, text };
     linked(link, script)
 }
 
 #[tokio::test]
 async fn a_session_keeps_its_history_and_state_across_a_restart() {
     let (rig, engine) = started().await;
-    let history = vec![Exchange {
-        user: "hi".into(),
-        assistant: "ho".into(),
-    }];
+    let history = vec![Exchange { user: "hi".into(), assistant: "ho".into() }];
     let first = run(&engine, linked(Link::New { history }, "remember x; say a")).await;
     engine.drain(Duration::ZERO).await;
     let engine = rig.start().await;
@@ -49,15 +42,9 @@ async fn of_racing_turns_one_gets_the_session() {
     let mut elsewhere = after(&first, "");
     elsewhere.harness = Some("files".into());
     assert_eq!(refusal(&engine, elsewhere).await, "HarnessMismatch");
-    engine
-        .cancel_session(&alice(), first.session)
-        .await
-        .unwrap();
+    engine.cancel_session(&alice(), first.session).await.unwrap();
     let winner = race.into_iter().flatten().next().unwrap();
-    assert_eq!(
-        winner.log.finished().await.unwrap().status,
-        Status::Cancelled
-    );
+    assert_eq!(winner.log.finished().await.unwrap().status, Status::Cancelled);
 }
 
 #[tokio::test]
@@ -84,25 +71,16 @@ async fn sessions_are_paged_by_their_latest_task() {
 async fn a_question_takes_one_fitting_answer_or_is_passed_over() {
     let (mut rig, engine) = started().await;
     let asker = run(&engine, new("ask choice")).await;
-    assert_eq!(
-        refusal(&engine, answer(&asker, "blue", "")).await,
-        "InputInvalid"
-    );
+    assert_eq!(refusal(&engine, answer(&asker, "blue", "")).await, "InputInvalid");
     let answered = run(&engine, answer(&asker, "red", "ask confirm")).await;
-    assert_eq!(
-        refusal(&engine, answer(&asker, "red", "")).await,
-        "InputNotPending"
-    );
+    assert_eq!(refusal(&engine, answer(&asker, "red", "")).await, "InputNotPending");
     let passed = run(&engine, after(&answered, "ask free_text")).await;
     assert_eq!(passed.request.voided, Some(answered.id));
 
     engine.drain(Duration::ZERO).await;
     rig.options.limits.question_lifetime = Duration::ZERO;
     let engine = rig.start().await;
-    assert_eq!(
-        refusal(&engine, answer(&passed, "x", "")).await,
-        "InputExpired"
-    );
+    assert_eq!(refusal(&engine, answer(&passed, "x", "")).await, "InputExpired");
 }
 
 #[tokio::test]
@@ -123,10 +101,7 @@ async fn deleting_a_session_stops_it_and_leaves_nothing() {
     let (rig, engine) = started().await;
     let first = run(&engine, on_files("write a 1; count 3000")).await;
     begin(&engine, after(&first, "say a; wait")).await;
-    engine
-        .delete_session(&alice(), first.session)
-        .await
-        .unwrap();
+    engine.delete_session(&alice(), first.session).await.unwrap();
     assert!(engine.task(&alice(), first.id).await.is_err());
     for table in ["tasks", "sessions", "segments", "files", "purges"] {
         let count = format!("SELECT count(*) FROM {table}");
@@ -143,31 +118,16 @@ async fn retired_sessions_come_back_as_they_were_or_go_for_good() {
     let (owner, kept) = (alice(), run(&engine, on_files("")).await);
     let task = run(&engine, new("say a")).await;
     let total = async || engine.tasks(&owner, &[], 9, 0).await.unwrap().total;
-    engine
-        .retire_sessions(&owner, "text", Write::new())
-        .await
-        .unwrap();
+    engine.retire_sessions(&owner, "text", Write::new()).await.unwrap();
     assert!(engine.session(&owner, task.session).await.is_err());
     assert_eq!(refusal(&engine, after(&task, "")).await, "NotFound(Task)");
     assert_eq!(total().await, 1);
 
-    engine
-        .restore_sessions(&owner, "text", Write::new())
-        .await
-        .unwrap();
-    assert_eq!(
-        run(&engine, after(&task, "history")).await.text(),
-        "[say a>a]"
-    );
+    engine.restore_sessions(&owner, "text", Write::new()).await.unwrap();
+    assert_eq!(run(&engine, after(&task, "history")).await.text(), "[say a>a]");
     assert_eq!(total().await, 3);
-    engine
-        .delete_sessions(&owner, "text", Write::new())
-        .await
-        .unwrap();
-    engine
-        .restore_sessions(&owner, "text", Write::new())
-        .await
-        .unwrap();
+    engine.delete_sessions(&owner, "text", Write::new()).await.unwrap();
+    engine.restore_sessions(&owner, "text", Write::new()).await.unwrap();
     assert!(engine.task(&owner, task.id).await.is_err());
     assert!(engine.task(&owner, kept.id).await.is_ok());
     assert_eq!(total().await, 1);
@@ -180,10 +140,7 @@ async fn retention_deletes_only_idle_sessions_and_old_uploads() {
     let busy = run(&engine, new("")).await;
     begin(&engine, after(&busy, "say a; wait")).await;
     let body = futures_util::stream::iter([Ok::<_, std::io::Error>("x".into())]);
-    engine
-        .upload(&alice(), "x", "text/plain", body)
-        .await
-        .unwrap();
+    engine.upload(&alice(), "x", "text/plain", body).await.unwrap();
     assert_eq!(engine.prune(Duration::from_hours(1)).await.unwrap(), 0);
     assert_eq!(rig.blob_bytes(), 2);
 

@@ -31,9 +31,7 @@ async fn writes_share_commits_and_one_that_fails_takes_no_other_with_it() {
 #[tokio::test]
 async fn values_come_back_the_same() {
     let (_rig, engine) = started().await;
-    let query = sql("SELECT $1, $2, $3, $4, $5, $6")
-        .bind(i64::MIN)
-        .bind(0.5);
+    let query = sql("SELECT $1, $2, $3, $4, $5, $6").bind(i64::MIN).bind(0.5);
     let query = query.bind("'é\0").bind(&b"\0\xff"[..]).bind(Bytes::new());
     let row = engine.store().optional(query.bind(None::<String>)).await;
     let row = row.unwrap().unwrap();
@@ -53,10 +51,7 @@ async fn transactions_take_turns_and_a_dropped_one_is_undone() {
         transaction.lock("marks").await.unwrap();
         let count = transaction.optional(sql(MARKS)).await.unwrap().unwrap();
         let name = format!("mark{}", count.get::<i64>(0).unwrap());
-        transaction
-            .execute(row(ADD).bind(name).bind(0))
-            .await
-            .unwrap();
+        transaction.execute(row(ADD).bind(name).bind(0)).await.unwrap();
         if keep {
             transaction.commit().await.unwrap();
         }

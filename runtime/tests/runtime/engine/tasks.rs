@@ -25,16 +25,10 @@ async fn a_task_reads_back_as_it_was_returned_and_only_to_its_owner() {
     let (_rig, engine) = started().await;
     let prompt = format!("{}\0\nsay a; say b", "long ".repeat(1000));
     let task = run(&engine, new(&prompt)).await;
-    assert_eq!(
-        (task.status, task.text().as_str()),
-        (Status::Completed, "ab")
-    );
+    assert_eq!((task.status, task.text().as_str()), (Status::Completed, "ab"));
     let read = engine.task(&alice(), task.id).await.unwrap();
     assert_eq!(format!("{read:?}"), format!("{task:?}"));
-    assert_eq!(
-        engine.input(&alice(), task.id).await.unwrap().prompt,
-        prompt
-    );
+    assert_eq!(engine.input(&alice(), task.id).await.unwrap().prompt, prompt);
 
     let bob = "bob".into();
     assert!(engine.task(&bob, task.id).await.is_err());
@@ -68,10 +62,7 @@ async fn a_cancel_keeps_the_text_even_if_the_driver_ignores_it() {
         let log = begin(&engine, new(script)).await;
         engine.cancel(&alice(), log.task().id).await.unwrap();
         let task = log.finished().await.unwrap();
-        assert_eq!(
-            (task.status, task.text().as_str()),
-            (Status::Cancelled, "a")
-        );
+        assert_eq!((task.status, task.text().as_str()), (Status::Cancelled, "a"));
     }
     let done = run(&engine, new("")).await;
     let after = engine.cancel(&alice(), done.id).await.unwrap();
@@ -137,10 +128,7 @@ async fn listing_is_newest_first_and_its_total_follows_deletions() {
     assert_eq!(listed(&engine, &[]).await, (3, 3));
     let running = begin(&engine, new("say a; wait")).await;
     let session = running.task().session;
-    engine
-        .delete_task(&alice(), running.task().id)
-        .await
-        .unwrap();
+    engine.delete_task(&alice(), running.task().id).await.unwrap();
     rig.seen.gate.add_permits(1);
     assert_eq!(running.finished().await.unwrap().status, Status::Completed);
     engine.delete_session(&alice(), session).await.unwrap();

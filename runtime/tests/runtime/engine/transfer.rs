@@ -24,10 +24,7 @@ async fn check_copy(rig: &Rig, options: Options, [done, cut]: &[Task; 2]) {
     let log = async |id| copy.log(&alice(), id, Cursor::Entry(0)).await.unwrap();
     assert_eq!(rest(log(done.id).await).await.len(), 502);
     let cut = log(cut.id).await.finished().await.unwrap();
-    assert_eq!(
-        (verdict(&cut), cut.text()),
-        (Err(FailureKind::Interrupted), "a".into())
-    );
+    assert_eq!((verdict(&cut), cut.text()), (Err(FailureKind::Interrupted), "a".into()));
     assert_eq!(run(&copy, after(done, "read l")).await.text(), "1");
     assert_eq!(copy.tasks(&alice(), &[], 1, 0).await.unwrap().total, 3);
 }
@@ -46,21 +43,14 @@ async fn a_backup_of_a_live_store_is_a_data_folder() {
 async fn a_store_moves_only_while_stopped_and_only_into_an_empty_database() {
     let (rig, engine, tasks) = filled().await;
     let refusal = move_to_postgres(engine.data_dir(), "postgres://", None).await;
-    assert!(
-        refusal
-            .unwrap_err()
-            .to_string()
-            .contains("another server is using")
-    );
+    assert!(refusal.unwrap_err().to_string().contains("another server is using"));
     let Some(server) = postgres_url() else {
         return;
     };
     engine.drain(Duration::ZERO).await;
     let mut options = Options::new(rig.folder.path().join("node"));
-    let (url, blobs) = (
-        fresh_database(&server).await,
-        format!("file://{}/blobs", rig.folder.path().display()),
-    );
+    let (url, blobs) =
+        (fresh_database(&server).await, format!("file://{}/blobs", rig.folder.path().display()));
     let moved = async || move_to_postgres(engine.data_dir(), &url, Some(&blobs)).await;
     assert_eq!(moved().await.unwrap().blobs, 1);
     assert!(moved().await.unwrap_err().to_string().contains("not empty"));

@@ -22,11 +22,7 @@ async fn artifacts(engine: &Engine, session: SessionId) -> Vec<String> {
 }
 
 fn inline(name: &str, text: &'static str) -> Attachment {
-    Attachment::Inline {
-        name: name.into(),
-        media_type: "text/plain".into(),
-        data: text.into(),
-    }
+    Attachment::Inline { name: name.into(), media_type: "text/plain".into(), data: text.into() }
 }
 
 #[tokio::test]
@@ -35,11 +31,7 @@ async fn a_checkpoint_stores_what_changed_and_restores_on_an_empty_node() {
     let script = "fill big 100000; write d/a 1; write b 2; fill empty 0; link l d/a";
     let first = run(&engine, on_files(script)).await;
     assert_eq!(rig.blob_bytes(), 100_002);
-    let second = run(
-        &engine,
-        after(&first, "fill big 100000; write d/a 3; remove b"),
-    )
-    .await;
+    let second = run(&engine, after(&first, "fill big 100000; write d/a 3; remove b")).await;
     assert_eq!(rig.blob_bytes(), 100_003);
     let made = &second.ending.as_ref().unwrap().artifacts;
     assert!(made.iter().map(|file| &file.name).eq(["d/a"]));
@@ -65,10 +57,7 @@ async fn earlier_versions_of_an_agents_records_are_dropped() {
 
     let engine = rig.start().await;
     eventually(async || rig.blob_bytes() == 6003).await;
-    assert_eq!(
-        run(&engine, after(&third, "read ../state/id")).await.text(),
-        "7"
-    );
+    assert_eq!(run(&engine, after(&third, "read ../state/id")).await.text(), "7");
     assert_eq!(artifacts(&engine, first.session).await, ["a=1", "a=2"]);
     assert_eq!(number(&engine, "SELECT count(*) FROM files").await, 4);
 }
@@ -78,17 +67,11 @@ async fn a_stale_copy_is_brought_up_to_date() {
     let (rig, engine) = started().await;
     let first = run(&engine, on_files("write a 1; write node_modules/m 2")).await;
     engine.drain(Duration::ZERO).await;
-    let work = engine
-        .data_dir()
-        .join(format!("workspaces/{}/work", first.session));
+    let work = engine.data_dir().join(format!("workspaces/{}/work", first.session));
     std::fs::write(work.join("a"), "9").unwrap();
     std::fs::write(work.join("stray"), "9").unwrap();
     let engine = rig.start().await;
-    let next = run(
-        &engine,
-        after(&first, "read a; read stray; read node_modules/m"),
-    )
-    .await;
+    let next = run(&engine, after(&first, "read a; read stray; read node_modules/m")).await;
     assert_eq!((next.text().as_str(), rig.blob_bytes()), ("1-2", 1));
 }
 
@@ -101,20 +84,10 @@ async fn a_branch_has_the_files_and_turns_of_its_point_and_outlives_its_source()
     let from_running = linked(Link::Branch(running.task().id), "");
     assert_eq!(refusal(&engine, from_running).await, "BranchUnavailable");
 
-    let branch = run(
-        &engine,
-        linked(Link::Branch(first.id), "read a; read b; history"),
-    )
-    .await;
+    let branch = run(&engine, linked(Link::Branch(first.id), "read a; read b; history")).await;
     assert_eq!(branch.text(), "1-[write a 1>]");
-    assert_eq!(
-        artifacts(&engine, first.session).await,
-        ["a=1", "a=2", "b=2"]
-    );
-    engine
-        .delete_session(&alice(), first.session)
-        .await
-        .unwrap();
+    assert_eq!(artifacts(&engine, first.session).await, ["a=1", "a=2", "b=2"]);
+    engine.delete_session(&alice(), first.session).await.unwrap();
     assert_eq!(artifacts(&engine, branch.session).await, ["a=1"]);
     let session = engine.session(&alice(), branch.session).await.unwrap();
     assert_eq!(session.origin.unwrap().task, first.id);
@@ -133,10 +106,7 @@ async fn files_that_come_with_a_task_are_in_the_workspace_and_are_no_artifacts()
         engine.upload(&alice(), "a.txt", "text/plain", body).await
     };
     let too_large = upload("1234").await;
-    assert!(matches!(
-        too_large,
-        Err(EngineError::FileTooLarge { limit: 3 })
-    ));
+    assert!(matches!(too_large, Err(EngineError::FileTooLarge { limit: 3 })));
     let uploaded = Attachment::Upload(upload("1").await.unwrap().id);
 
     let mut submit = new("read a.txt; read a-2.txt; write b 3");
@@ -155,11 +125,7 @@ async fn no_name_or_link_leads_out_of_a_workspace() {
     let outside = rig.folder.path().join("outside");
     std::fs::write(&outside, "kept").unwrap();
     let (file, folder) = (outside.display(), rig.folder.path().display());
-    let first = run(
-        &engine,
-        on_files(&format!("link outside {file}; link up {folder}")),
-    )
-    .await;
+    let first = run(&engine, on_files(&format!("link outside {file}; link up {folder}"))).await;
     assert_eq!((first.status, rig.blob_bytes()), (Status::Completed, 0));
 
     let mut submit = after(&first, "read outside");

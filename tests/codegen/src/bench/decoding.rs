@@ -28,24 +28,14 @@ pub(super) fn run() -> anyhow::Result<()> {
         };
         for (measure, is_first) in [("Union, tag first", true), ("Union, tag last", false)] {
             let events = text(&|index| event(index, is_first));
-            row(
-                measure,
-                "`tag`",
-                &events,
-                decoding::<Event, dropping::Tagged>(&events)?,
-            );
+            row(measure, "`tag`", &events, decoding::<Event, dropping::Tagged>(&events)?);
             row(
                 measure,
                 "`tag` and `flatten`",
                 &events,
                 decoding::<Event, keeping::Tagged>(&events)?,
             );
-            row(
-                measure,
-                "`untagged`",
-                &events,
-                decoding::<Event, dropping::Untagged>(&events)?,
-            );
+            row(measure, "`untagged`", &events, decoding::<Event, dropping::Untagged>(&events)?);
             row(
                 measure,
                 "`untagged` and `flatten`",
@@ -60,12 +50,7 @@ pub(super) fn run() -> anyhow::Result<()> {
             &unknown,
             decoding::<Account, keeping::Account>(&unknown)?,
         );
-        row(
-            "Plain objects",
-            "derive",
-            &plain,
-            decoding::<Account, dropping::Account>(&plain)?,
-        );
+        row("Plain objects", "derive", &plain, decoding::<Account, dropping::Account>(&plain)?);
         row(
             "Plain objects, encoding",
             "derive",
@@ -74,12 +59,7 @@ pub(super) fn run() -> anyhow::Result<()> {
         );
     }
     let [shallow, deep] = [10, 100].map(|depth| {
-        (0..depth)
-            .fold(
-                Value::Null,
-                |next, mark| json!({"next": next, "mark": mark}),
-            )
-            .to_string()
+        (0..depth).fold(Value::Null, |next, mark| json!({"next": next, "mark": mark})).to_string()
     });
     let decode = |text| drop(black_box(serde_json::from_str::<Nested>(text)));
     let [shallow, deep] = race([&|| decode(&shallow), &|| decode(&deep)]);
@@ -99,9 +79,7 @@ fn decoding<Ours: DeserializeOwned, Theirs: DeserializeOwned>(
     );
     ours()?;
     theirs()?;
-    Ok(race([&|| drop(black_box(ours())), &|| {
-        drop(black_box(theirs()))
-    }]))
+    Ok(race([&|| drop(black_box(ours())), &|| drop(black_box(theirs()))]))
 }
 
 fn encoding<Ours: Serialize + DeserializeOwned, Theirs: Serialize + DeserializeOwned>(
@@ -109,10 +87,9 @@ fn encoding<Ours: Serialize + DeserializeOwned, Theirs: Serialize + DeserializeO
 ) -> anyhow::Result<[Duration; 2]> {
     let (ours, theirs): (Vec<Ours>, Vec<Theirs>) =
         (serde_json::from_str(text)?, serde_json::from_str(text)?);
-    Ok(race([
-        &|| drop(black_box(serde_json::to_vec(&ours))),
-        &|| drop(black_box(serde_json::to_vec(&theirs))),
-    ]))
+    Ok(race([&|| drop(black_box(serde_json::to_vec(&ours))), &|| {
+        drop(black_box(serde_json::to_vec(&theirs)))
+    }]))
 }
 
 /// The best time of one call of each, over short rounds that alternate.
@@ -159,20 +136,11 @@ fn event(index: usize, is_tag_first: bool) -> Value {
             json!({"item_id": "msg_0123456789", "output_index": 0, "content_index": 0, "delta": "a few more words"}),
         ),
         1 => ("joined", json!({"account": account(index)})),
-        2 => (
-            "moved",
-            json!({"from": address(index), "to": address(index + 1)}),
-        ),
-        _ => (
-            "counted",
-            json!({"counts": (index..index + 12).collect::<Vec<_>>()}),
-        ),
+        2 => ("moved", json!({"from": address(index), "to": address(index + 1)})),
+        _ => ("counted", json!({"counts": (index..index + 12).collect::<Vec<_>>()})),
     };
     let mut entries = vec![("sequence".to_owned(), json!(index))];
     entries.extend(body.as_object().cloned().unwrap_or_default());
-    entries.insert(
-        if is_tag_first { 0 } else { entries.len() },
-        ("type".to_owned(), tag.into()),
-    );
+    entries.insert(if is_tag_first { 0 } else { entries.len() }, ("type".to_owned(), tag.into()));
     entries.into_iter().collect()
 }

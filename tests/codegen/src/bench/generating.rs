@@ -54,9 +54,8 @@ pub(super) fn run(corpus: &Path, args: &Args) -> anyhow::Result<()> {
         .filter(|entry| entry.path.is_file())
     {
         let ours = Tool::Specloom.measure(entry, args)?;
-        let rivals = [Tool::OpenapiToRust, Tool::Oas3Gen, Tool::Typify]
-            .into_iter()
-            .filter_map(|tool| {
+        let rivals =
+            [Tool::OpenapiToRust, Tool::Oas3Gen, Tool::Typify].into_iter().filter_map(|tool| {
                 let failed =
                     |error| eprintln!("{}: {}: {error:#}", entry.name, tool.program().display());
                 Some((
@@ -69,10 +68,7 @@ pub(super) fn run(corpus: &Path, args: &Args) -> anyhow::Result<()> {
             let digits = [3, 0, 1, 1][column];
             match (
                 ours[column],
-                rivals
-                    .iter()
-                    .map(|figures| figures[column])
-                    .min_by(f64::total_cmp),
+                rivals.iter().map(|figures| figures[column]).min_by(f64::total_cmp),
             ) {
                 (0.0, _) => String::new(),
                 (ours, Some(best)) => {
@@ -88,11 +84,7 @@ pub(super) fn run(corpus: &Path, args: &Args) -> anyhow::Result<()> {
             names.join(", ")
         );
     }
-    if args.names.is_empty() {
-        growth()
-    } else {
-        Ok(())
-    }
+    if args.names.is_empty() { growth() } else { Ok(()) }
 }
 
 /// Ten times the schemas: objects that extend a base, refer to each other and hold unions.
@@ -110,20 +102,12 @@ fn growth() -> anyhow::Result<()> {
         };
         let mut definitions: serde_json::Value = (0..count).map(thing).collect();
         definitions["Base"] = json!({"type": "object", "properties": {"id": {"type": "string"}}});
-        let entry = Entry {
-            name: String::new(),
-            path: folder.join("things.json"),
-            dialect: String::new(),
-        };
+        let entry =
+            Entry { name: String::new(), path: folder.join("things.json"), dialect: String::new() };
         fs::write(&entry.path, json!({ "$defs": definitions }).to_string())?;
         costs.push(Tool::Specloom.measure(
             &entry,
-            &Args {
-                corpus: None,
-                names: Vec::new(),
-                no_compile: true,
-                client: false,
-            },
+            &Args { corpus: None, names: Vec::new(), no_compile: true, client: false },
         )?);
     }
     let [time, memory] = [0, 1].map(|column| costs[1][column] / costs[0][column]);
@@ -136,9 +120,9 @@ fn growth() -> anyhow::Result<()> {
 impl Tool {
     fn program(self) -> PathBuf {
         match self {
-            Self::Specloom => std::env::current_exe()
-                .unwrap_or_default()
-                .with_file_name("specloom"),
+            Self::Specloom => {
+                std::env::current_exe().unwrap_or_default().with_file_name("specloom")
+            }
             Self::OpenapiToRust => "openapi-to-rust".into(),
             Self::Oas3Gen => "oas3-gen".into(),
             Self::Typify => "cargo-typify".into(),
@@ -154,39 +138,22 @@ impl Tool {
         let mut runs = Vec::new();
         while runs.len() < 3
             || (runs.len() < 15
-                && runs
-                    .iter()
-                    .map(|(_, cost): &(_, Cost)| cost.wall)
-                    .sum::<Duration>()
-                    .as_secs()
+                && runs.iter().map(|(_, cost): &(_, Cost)| cost.wall).sum::<Duration>().as_secs()
                     < 1)
         {
             let folder = scratch::folder("timed")?;
             fs::create_dir(folder.join("src"))?;
-            let cost = cost(
-                self.generate(&entry.path, &folder, args.client)
-                    .stderr(Stdio::null()),
-            )
-            .context("it does not generate")?;
+            let cost = cost(self.generate(&entry.path, &folder, args.client).stderr(Stdio::null()))
+                .context("it does not generate")?;
             runs.push((folder, cost));
         }
-        let (folder, best) = runs
-            .into_iter()
-            .min_by_key(|(_, cost)| cost.wall)
-            .context("nothing ran")?;
-        let mut figures = [
-            best.wall.as_secs_f64(),
-            best.bytes as f64 / 1048576.0,
-            0.0,
-            0.0,
-        ];
+        let (folder, best) =
+            runs.into_iter().min_by_key(|(_, cost)| cost.wall).context("nothing ran")?;
+        let mut figures = [best.wall.as_secs_f64(), best.bytes as f64 / 1048576.0, 0.0, 0.0];
         if !args.no_compile {
             self.make_crate(&folder)?;
-            let features: &[&str] = if self == Self::Specloom && args.client {
-                &["--features", "client"]
-            } else {
-                &[]
-            };
+            let features: &[&str] =
+                if self == Self::Specloom && args.client { &["--features", "client"] } else { &[] };
             for (verb, figure) in ["check", "build"].into_iter().zip(&mut figures[2..]) {
                 *figure = compile(&folder, &[&[verb], features].concat())?.as_secs_f64();
             }
@@ -215,13 +182,9 @@ impl Tool {
             ),
         };
         let words = if has_client { client } else { arguments }.split(' ');
-        command.current_dir(folder).args(words.map(|word| {
-            if word == "SPEC" {
-                spec
-            } else {
-                Path::new(word)
-            }
-        }));
+        command
+            .current_dir(folder)
+            .args(words.map(|word| if word == "SPEC" { spec } else { Path::new(word) }));
         command
     }
 
@@ -246,13 +209,10 @@ fn compile(folder: &Path, arguments: &[&str]) -> anyhow::Result<Duration> {
     for text in [&[][..], &text] {
         fs::write(&root, text)?;
         // A compiler cache would answer for the compiler, in a process that is not counted.
-        cpu = cost(
-            scratch::cargo(folder, arguments)
-                .env("RUSTC_WRAPPER", "")
-                .stderr(Stdio::null()),
-        )
-        .context("its output does not compile")?
-        .cpu;
+        cpu =
+            cost(scratch::cargo(folder, arguments).env("RUSTC_WRAPPER", "").stderr(Stdio::null()))
+                .context("its output does not compile")?
+                .cpu;
     }
     Ok(cpu)
 }

@@ -36,17 +36,12 @@ pub(super) fn check(entry: &Entry, args: &Args) -> anyhow::Result<Row> {
         valid: 0,
         faults: Vec::new(),
     };
-    let lints: &[&[&str]] = if args.lint {
-        &[&["clippy", "--all-features"], &["doc", "--no-deps"]]
-    } else {
-        &[]
-    };
-    for command in lints.iter().chain(
-        args.http
-            .then_some(&&["check", "--features", "client,server"][..]),
-    ) {
-        row.warnings
-            .extend(runner::finish(scratch::cargo(&folder, command))?.0);
+    let lints: &[&[&str]] =
+        if args.lint { &[&["clippy", "--all-features"], &["doc", "--no-deps"]] } else { &[] };
+    for command in
+        lints.iter().chain(args.http.then_some(&&["check", "--features", "client,server"][..]))
+    {
+        row.warnings.extend(runner::finish(scratch::cargo(&folder, command))?.0);
     }
     if args.http {
         row.warnings.extend(skipped(&output));
@@ -61,51 +56,29 @@ pub(super) fn check(entry: &Entry, args: &Args) -> anyhow::Result<Row> {
         .filter(|example| judge.is_valid(&example.schema, &example.value) != Some(false))
     {
         places.push(example.schema.clone());
-        trials.push(Trial {
-            ty: example.ty.clone(),
-            value: example.value.clone(),
-        });
+        trials.push(Trial { ty: example.ty.clone(), value: example.value.clone() });
     }
     let (warnings, verdicts) = runner::run(&folder, &trials, false)?;
     let losses =
-        trials
-            .iter()
-            .zip(&verdicts)
-            .zip(places)
-            .filter_map(|((trial, verdict), place)| {
-                Some(format!("{place} {}", runner::loss(&trial.value, verdict)?))
-            });
+        trials.iter().zip(&verdicts).zip(places).filter_map(|((trial, verdict), place)| {
+            Some(format!("{place} {}", runner::loss(&trial.value, verdict)?))
+        });
     row.warnings.extend(warnings);
-    Ok(Row {
-        valid: trials.len(),
-        faults: losses.collect(),
-        ..row
-    })
+    Ok(Row { valid: trials.len(), faults: losses.collect(), ..row })
 }
 
 /// Says if the client or the server has fewer operations than the document.
 fn skipped(output: &Output) -> Option<String> {
-    const METHODS: [&str; 9] = [
-        "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
-    ];
+    const METHODS: [&str; 9] =
+        ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
     let items = output.specs[0].document["paths"].as_object()?.values();
-    let wanted = items
-        .flat_map(|item| METHODS.iter().filter_map(|method| item.get(method)))
-        .count();
+    let wanted =
+        items.flat_map(|item| METHODS.iter().filter_map(|method| item.get(method))).count();
     let count = |folder: &str, mark: &str| {
-        let files = output
-            .files
-            .0
-            .iter()
-            .filter(|(path, _)| path.starts_with(folder));
-        files
-            .map(|(_, text)| text.matches(mark).count())
-            .sum::<usize>()
+        let files = output.files.0.iter().filter(|(path, _)| path.starts_with(folder));
+        files.map(|(_, text)| text.matches(mark).count()).sum::<usize>()
     };
-    let made = [
-        count("src/client/", "-> http::Call<"),
-        count("src/server/", "http::respond("),
-    ];
+    let made = [count("src/client/", "-> http::Call<"), count("src/server/", "http::respond(")];
     (made.iter().any(|made| *made < wanted))
         .then(|| format!("{made:?} methods and routes for {wanted} operations"))
 }
@@ -124,27 +97,16 @@ fn instances(entry: &Entry, spec: &Spec) -> anyhow::Result<(Vec<String>, Vec<Tri
         .flatten()
         .filter(|file| file.file_type().is_file())
     {
-        let group = file
-            .path()
-            .iter()
-            .nth_back(1)
-            .unwrap_or_default()
-            .to_string_lossy();
+        let group = file.path().iter().nth_back(1).unwrap_or_default().to_string_lossy();
         let find = |wanted: &str| spec.types.iter().find(|(_, pointer)| *pointer == wanted);
         let (ty, pointer) = find("")
             .or_else(|| find(&format!("/$defs/{group}")))
             .or_else(|| find(&format!("/definitions/{group}")))
             .context("an instance has no type")?;
         let value = read(file.path())?;
-        if judge
-            .is_valid(pointer, &value)
-            .context("the validator cannot compile the schema")?
-        {
+        if judge.is_valid(pointer, &value).context("the validator cannot compile the schema")? {
             places.push(file.path().display().to_string());
-            trials.push(Trial {
-                ty: ty.clone(),
-                value,
-            });
+            trials.push(Trial { ty: ty.clone(), value });
         }
     }
     Ok((places, trials))
@@ -152,10 +114,7 @@ fn instances(entry: &Entry, spec: &Spec) -> anyhow::Result<(Vec<String>, Vec<Tri
 
 pub(super) fn read(path: &Path) -> anyhow::Result<Value> {
     let text = fs::read_to_string(path)?;
-    let value = if path
-        .extension()
-        .is_some_and(|extension| extension == "json")
-    {
+    let value = if path.extension().is_some_and(|extension| extension == "json") {
         serde_json::from_str(&text)?
     } else {
         serde_yaml::from_str(&text)?

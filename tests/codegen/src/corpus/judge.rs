@@ -24,19 +24,14 @@ impl Judge {
     /// `None` if the validator cannot compile the schema.
     pub(super) fn is_valid(&self, pointer: &str, value: &Value) -> Option<bool> {
         let schema = json!({ "$ref": format!("{URI}#{}", utf8_percent_encode(pointer, ESCAPED)) });
-        let options = jsonschema::options()
-            .with_registry(&self.0)
-            .should_validate_formats(false);
+        let options = jsonschema::options().with_registry(&self.0).should_validate_formats(false);
         Some(options.build(&schema).ok()?.is_valid(value))
     }
 }
 
 /// Makes references URIs, and reads `nullable` by the letter of OpenAPI 3.0.3.
 fn standardize(node: &mut Value) {
-    if let Some(pointer) = node["$ref"]
-        .as_str()
-        .and_then(|text| text.strip_prefix('#'))
-    {
+    if let Some(pointer) = node["$ref"].as_str().and_then(|text| text.strip_prefix('#')) {
         node["$ref"] = format!("{URI}#{}", utf8_percent_encode(pointer, ESCAPED)).into();
     }
     if node["nullable"] == true && node["type"].is_string() {

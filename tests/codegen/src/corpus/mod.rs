@@ -29,9 +29,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let mut entries = scratch::index(&args.corpus, &args.names)?;
     entries.retain(|entry| !args.http || entry.dialect.starts_with("openapi"));
-    let (suites, documents): (Vec<_>, Vec<_>) = entries
-        .iter()
-        .partition(|entry| entry.dialect.starts_with("test-suite"));
+    let (suites, documents): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|entry| entry.dialect.starts_with("test-suite"));
     let (mut faults, mut properties, mut fallbacks) = (Vec::new(), 0, 0);
     println!(
         "| Document | Properties | Fallbacks | Warnings | Valid instances | Round-trip |\n|---|--:|--:|--:|--:|--:|"

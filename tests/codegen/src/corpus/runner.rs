@@ -48,53 +48,25 @@ pub(super) fn run(
     trials: &[Trial],
     validates: bool,
 ) -> anyhow::Result<(Vec<String>, Vec<Verdict>)> {
-    let types: Vec<_> = trials
-        .iter()
-        .map(|trial| &trial.ty)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
-    let check = if validates {
-        "|value| value.validate().is_ok()"
-    } else {
-        "|_| true"
-    };
-    let runs: String = types
-        .iter()
-        .map(|ty| format!("|text| run::<{ty}>(text, {check}),\n"))
-        .collect();
+    let types: Vec<_> =
+        trials.iter().map(|trial| &trial.ty).collect::<BTreeSet<_>>().into_iter().collect();
+    let check = if validates { "|value| value.validate().is_ok()" } else { "|_| true" };
+    let runs: String =
+        types.iter().map(|ty| format!("|text| run::<{ty}>(text, {check}),\n")).collect();
     let texts: Vec<_> = trials
         .iter()
-        .map(|trial| {
-            (
-                types.binary_search(&&trial.ty).ok(),
-                trial.value.to_string(),
-            )
-        })
+        .map(|trial| (types.binary_search(&&trial.ty).ok(), trial.value.to_string()))
         .collect();
-    let has_value = fs::read_to_string(folder.join("src/types/mod.rs")).is_ok_and(|exports| {
-        exports
-            .split([' ', '{', '}', ',', '\n'])
-            .any(|name| name == "Value")
-    });
-    let program = if has_value {
-        PROGRAM.replace("use serde_json::Value;", "")
-    } else {
-        PROGRAM.to_owned()
-    };
+    let has_value = fs::read_to_string(folder.join("src/types/mod.rs"))
+        .is_ok_and(|exports| exports.split([' ', '{', '}', ',', '\n']).any(|name| name == "Value"));
+    let program =
+        if has_value { PROGRAM.replace("use serde_json::Value;", "") } else { PROGRAM.to_owned() };
     fs::write(
         folder.join("src/main.rs"),
         format!("{program}\nconst RUNS: &[fn(&str) -> Verdict] = &[\n{runs}];\n"),
     )?;
-    fs::write(
-        folder.join("src/trials.json"),
-        serde_json::to_string(&texts)?,
-    )?;
-    let features: &[&str] = if validates {
-        &["run", "--features", "validate"]
-    } else {
-        &["run"]
-    };
+    fs::write(folder.join("src/trials.json"), serde_json::to_string(&texts)?)?;
+    let features: &[&str] = if validates { &["run", "--features", "validate"] } else { &["run"] };
     let (warnings, printed) = finish(scratch::cargo(folder, features))?;
     Ok((warnings, serde_json::from_slice(&printed)?))
 }
@@ -117,11 +89,7 @@ pub(super) fn finish(mut cargo: Command) -> anyhow::Result<(Vec<String>, Vec<u8>
         messages.lines().take(20).collect::<Vec<_>>().join("\n")
     );
     Ok((
-        messages
-            .lines()
-            .filter(|line| line.contains("warning"))
-            .map(str::to_owned)
-            .collect(),
+        messages.lines().filter(|line| line.contains("warning")).map(str::to_owned).collect(),
         output.stdout,
     ))
 }

@@ -29,9 +29,8 @@ pub(super) fn check(entry: &Entry) -> anyhow::Result<Vec<String>> {
                 group["description"].as_str().unwrap_or_default()
             );
             let cases = group["tests"].as_array().map_or(&[][..], Vec::as_slice);
-            let needs_remote_metaschema = schema["$schema"]
-                .as_str()
-                .is_some_and(|uri| uri.contains("localhost"));
+            let needs_remote_metaschema =
+                schema["$schema"].as_str().is_some_and(|uri| uri.contains("localhost"));
             if schema.is_object() && entry.dialect.ends_with("07") {
                 schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
             }
@@ -49,15 +48,13 @@ pub(super) fn check(entry: &Entry) -> anyhow::Result<Vec<String>> {
                     continue;
                 }
             }
-            trials.extend(cases.iter().map(|case| Trial {
-                ty: format!("{name}::Subject"),
-                value: case["data"].clone(),
-            }));
-            tests.extend(
-                cases
-                    .iter()
-                    .map(|case| (kind.clone(), case["valid"] == true)),
+            trials.extend(
+                cases.iter().map(|case| Trial {
+                    ty: format!("{name}::Subject"),
+                    value: case["data"].clone(),
+                }),
             );
+            tests.extend(cases.iter().map(|case| (kind.clone(), case["valid"] == true)));
             modules.push((name, generator));
         }
     }
@@ -94,9 +91,7 @@ pub(super) fn check(entry: &Entry) -> anyhow::Result<Vec<String>> {
         entry.name,
         tests.len()
     );
-    misses
-        .iter()
-        .for_each(|(kind, count)| println!("- {kind} ({count})"));
+    misses.iter().for_each(|(kind, count)| println!("- {kind} ({count})"));
     if share < 98.0 {
         faults.push(format!("{}: agreement is below 98%", entry.name));
     }

@@ -33,10 +33,7 @@ fn check<T: Serialize + DeserializeOwned>(folder: &str) {
         }
     }
     for value in invalid {
-        assert!(
-            decodings(value).iter().all(Result::is_err),
-            "{value} decoded"
-        );
+        assert!(decodings(value).iter().all(Result::is_err), "{value} decoded");
     }
 }
 

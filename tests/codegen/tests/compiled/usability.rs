@@ -17,10 +17,8 @@ fn error<T: DeserializeOwned>(text: &str) -> String {
 
 #[test]
 fn new_takes_the_required_fields_and_fills_in_constants() {
-    let order = Order::new("ord_1", "gift")
-        .with_copies(3)
-        .with_note("fragile")
-        .with_size(Size::Large);
+    let order =
+        Order::new("ord_1", "gift").with_copies(3).with_note("fragile").with_size(Size::Large);
     assert_eq!(
         json!(order),
         json!({"id": "ord_1", "object": "order", "type": "gift", "size": "large", "copies": 3, "note": "fragile"})
@@ -31,10 +29,7 @@ fn new_takes_the_required_fields_and_fills_in_constants() {
 #[test]
 fn defaults_come_from_accessors_and_are_not_written() {
     let mut order = Order::new("ord_1", "gift");
-    assert_eq!(
-        (order.copies_or_default(), order.size_or_default()),
-        (2, Size::default())
-    );
+    assert_eq!((order.copies_or_default(), order.size_or_default()), (2, Size::default()));
     assert_eq!(order.note_or_default().as_deref(), Some("none"));
     assert_eq!(json!(order).get("copies"), None);
     order.note = Field::Null;
@@ -45,10 +40,7 @@ fn defaults_come_from_accessors_and_are_not_written() {
 fn formats_and_schemas_map_to_the_users_types() {
     let value = json!({"id": "ord_1", "object": "order", "type": "gift", "placed_at": "2024-05-06T07:08:09Z", "total": {"cents": 5}});
     let order: Order = decode(&value);
-    assert_eq!(
-        order.placed_at,
-        Some("2024-05-06T07:08:09Z".parse::<jiff::Timestamp>().unwrap())
-    );
+    assert_eq!(order.placed_at, Some("2024-05-06T07:08:09Z".parse::<jiff::Timestamp>().unwrap()));
     assert_eq!(order.total, Some(Cents { cents: 5 }));
     assert_eq!(json!(order), value);
 }
@@ -57,45 +49,27 @@ fn formats_and_schemas_map_to_the_users_types() {
 fn enums_and_newtypes_convert_and_compare() {
     assert_eq!("large".parse(), Ok(Size::Large));
     assert_eq!(Size::from("huge"), Size::Unknown("huge".to_owned()));
-    assert_eq!(
-        format!("{} {}", Size::from("huge"), Sku::from("a-1")),
-        "huge a-1"
-    );
+    assert_eq!(format!("{} {}", Size::from("huge"), Sku::from("a-1")), "huge a-1");
     assert!(Size::Small < Size::Large);
-    assert_eq!(
-        HashSet::from([Label::from("a"), Label::from("a"), Label::from(vec![1])]).len(),
-        2
-    );
+    assert_eq!(HashSet::from([Label::from("a"), Label::from("a"), Label::from(vec![1])]).len(), 2);
 }
 
 #[test]
 fn validate_points_at_each_broken_rule() {
-    let order: Order = decode(
-        &json!({"id": "x", "object": "order", "type": "gift", "note": null, "size": "huge",
-        "lines": [{"sku": "far-too-long", "count": 0, "gift": true}]}),
-    );
-    let mut pointers: Vec<_> = order
-        .validate()
-        .unwrap_err()
-        .violations
-        .into_iter()
-        .map(|each| each.pointer)
-        .collect();
+    let order: Order =
+        decode(&json!({"id": "x", "object": "order", "type": "gift", "note": null, "size": "huge",
+        "lines": [{"sku": "far-too-long", "count": 0, "gift": true}]}));
+    let mut pointers: Vec<_> =
+        order.validate().unwrap_err().violations.into_iter().map(|each| each.pointer).collect();
     pointers.sort();
-    assert_eq!(
-        pointers,
-        ["/id", "/lines/0", "/lines/0/count", "/lines/0/sku", "/size"]
-    );
+    assert_eq!(pointers, ["/id", "/lines/0", "/lines/0/count", "/lines/0/sku", "/size"]);
     assert_eq!(Order::new("ord_1", "gift").validate(), Ok(()));
 }
 
 #[test]
 fn schemars_gives_the_original_schema() {
     let schema = schemars::schema_for!(Order).to_value();
-    assert_eq!(
-        schema["properties"]["size"],
-        json!({"$ref": "#/$defs/Size"})
-    );
+    assert_eq!(schema["properties"]["size"], json!({"$ref": "#/$defs/Size"}));
     assert_eq!(schema["$defs"]["Size"]["enum"], json!(["small", "large"]));
 }
 
@@ -105,10 +79,7 @@ fn a_base_with_a_discriminator_is_any_of_its_heirs() {
         decode::<Payment>(&json!({"last_four": "1234", "method": "card"})),
         Card::new("card", "1234").into()
     );
-    assert_eq!(
-        decode::<Payment>(&json!({"method": "cash"})),
-        Payment::Cash(Cash::new("cash"))
-    );
+    assert_eq!(decode::<Payment>(&json!({"method": "cash"})), Payment::Cash(Cash::new("cash")));
     let unfamiliar = json!({"method": "barter", "goats": 2});
     assert!(
         matches!(decode(&unfamiliar), Payment::Unknown(base) if base.method == "barter" && json!(base) == unfamiliar)
@@ -127,10 +98,7 @@ fn branches_may_extend_their_own_union() {
 #[test]
 fn lists_are_told_apart_by_their_contents() {
     assert_eq!(decode::<Label>(&json!([1])), Label::IntegerArray(vec![1]));
-    assert_eq!(
-        decode::<Label>(&json!(["a"])),
-        Label::StringArray(vec!["a".to_owned()])
-    );
+    assert_eq!(decode::<Label>(&json!(["a"])), Label::StringArray(vec!["a".to_owned()]));
 }
 
 #[test]
@@ -160,9 +128,6 @@ fn undeclared_keys_keep_their_order() {
 /// Trying each branch in turn would take 2^100 steps.
 #[test]
 fn deeply_nested_unions_decode() {
-    let value = (0..100).fold(
-        Value::Null,
-        |next, mark| json!({"next": next, "mark": mark}),
-    );
+    let value = (0..100).fold(Value::Null, |next, mark| json!({"next": next, "mark": mark}));
     assert_eq!(json!(decode::<timed::Nested>(&value)), value);
 }

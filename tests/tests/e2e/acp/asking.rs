@@ -20,18 +20,13 @@ async fn outside_a_sandbox_permission_is_refused_unless_the_config_grants_it() {
     let turn = session("").turn(ASK).await;
     assert!(notices(&turn).contains("`hammer`, which this harness refuses"));
     assert_eq!(completed(turn), "Answered as reject_once");
-    assert_eq!(
-        session("permissions = 'allow'").say(ASK).await,
-        "Answered as allow_once"
-    );
+    assert_eq!(session("permissions = 'allow'").say(ASK).await, "Answered as allow_once");
 }
 
 #[tokio::test]
 async fn a_disabled_tool_is_refused_whatever_the_policy() {
     let mut session = session("permissions = 'allow'");
-    let turn = session
-        .turn_with(ASK, |it| it.disabled_tools.push("Hammer".into()))
-        .await;
+    let turn = session.turn_with(ASK, |it| it.disabled_tools.push("Hammer".into())).await;
     assert_eq!(completed(turn), "Answered as reject_once");
 }
 
@@ -41,10 +36,7 @@ async fn under_ask_the_turn_ends_and_the_answer_applies_in_the_next() {
     for (answer, effect) in [("yes", "allow_once"), ("no", "reject_once")] {
         let asked = question(session.turn(ASK).await);
         assert_eq!(asked.kind, QuestionKind::Confirm);
-        assert_eq!(
-            asked.prompt,
-            "May the agent use `hammer`?\n{\"careful\":false}"
-        );
+        assert_eq!(asked.prompt, "May the agent use `hammer`?\n{\"careful\":false}");
         assert_eq!(session.say(answer).await, format!("Answered as {effect}"));
     }
 }
@@ -54,9 +46,7 @@ async fn an_answer_outlives_the_process_and_grants_one_request() {
     let mut session = session("permissions = 'ask'");
     question(session.turn(ASK).await);
     session.close().await;
-    let turn = session
-        .turn_with("yes", |it| it.prompt = format!("{ASK}. {ASK}"))
-        .await;
+    let turn = session.turn_with("yes", |it| it.prompt = format!("{ASK}. {ASK}")).await;
     assert!(format!("{:?}", turn.events).contains("Answered as allow_once"));
     question(turn);
 }
@@ -64,27 +54,16 @@ async fn an_answer_outlives_the_process_and_grants_one_request() {
 #[tokio::test]
 async fn the_agents_own_question_becomes_a_choice() {
     let mut session = session("");
-    let asked = question(
-        session
-            .turn("Ask me to choose between tea and coffee")
-            .await,
-    );
+    let asked = question(session.turn("Ask me to choose between tea and coffee").await);
     let ids: Vec<_> = asked.options.iter().map(|it| &*it.id).collect();
-    assert_eq!(
-        (asked.kind, ids),
-        (QuestionKind::Choice, vec!["tea", "coffee"])
-    );
+    assert_eq!((asked.kind, ids), (QuestionKind::Choice, vec!["tea", "coffee"]));
     assert_eq!(session.say("coffee").await, "You chose coffee");
 }
 
 #[tokio::test]
 async fn a_new_prompt_withdraws_the_question() {
     let mut session = session("");
-    question(
-        session
-            .turn("Ask me to choose between tea and coffee")
-            .await,
-    );
+    question(session.turn("Ask me to choose between tea and coffee").await);
     let turn = session.turn_with("Reply ok.", |it| it.answer = None).await;
     assert_eq!(completed(turn), "ok");
 }

@@ -8,14 +8,8 @@ use super::{driver, session};
 async fn check_fails(how: &str, kind: FailureKind, cause: &str) {
     let mut session = session("");
     session.say("Remember the word walrus").await;
-    assert_eq!(
-        failed(session.turn(&format!("Misbehave: {how}")).await, kind),
-        cause
-    );
-    assert_eq!(
-        session.say("Which word did I ask you to remember").await,
-        "walrus"
-    );
+    assert_eq!(failed(session.turn(&format!("Misbehave: {how}")).await, kind), cause);
+    assert_eq!(session.say("Which word did I ask you to remember").await, "walrus");
 }
 
 async fn check_is_harmless(how: &str) {
@@ -25,12 +19,7 @@ async fn check_is_harmless(how: &str) {
 
 #[tokio::test]
 async fn a_crash_in_mid_turn() {
-    check_fails(
-        "crash",
-        FailureKind::Crashed,
-        "The agent exited with code 3.",
-    )
-    .await;
+    check_fails("crash", FailureKind::Crashed, "The agent exited with code 3.").await;
 }
 
 #[tokio::test]
@@ -69,12 +58,7 @@ async fn a_flood_of_standard_error() {
 #[tokio::test]
 async fn updates_after_the_end_reach_no_turn() {
     let mut session = session("");
-    assert_eq!(
-        session
-            .say("Reply one. Misbehave: talk after the end")
-            .await,
-        "one"
-    );
+    assert_eq!(session.say("Reply one. Misbehave: talk after the end").await, "one");
     appears(&session.work.join("talked")).await;
     assert_eq!(session.say("Reply two.").await, "two");
 }
@@ -92,9 +76,7 @@ async fn a_stall() {
 #[tokio::test]
 async fn an_agent_that_ignores_cancel_is_killed() {
     let mut session = session("");
-    let turn = session
-        .cancel_at("a", "Create a containing x. Misbehave: ignore cancel")
-        .await;
+    let turn = session.cancel_at("a", "Create a containing x. Misbehave: ignore cancel").await;
     assert_eq!(turn.result, Ok(Outcome::Cancelled));
     assert_eq!(session.say("Reply ok.").await, "ok");
 }
@@ -102,9 +84,7 @@ async fn an_agent_that_ignores_cancel_is_killed() {
 #[tokio::test]
 async fn a_command_that_outlives_its_cancel_is_killed() {
     let mut session = session("");
-    let turn = session
-        .cancel_at("started", &format!("Run: {LINGER}"))
-        .await;
+    let turn = session.cancel_at("started", &format!("Run: {LINGER}")).await;
     assert_eq!(turn.result, Ok(Outcome::Cancelled));
     lingerer_ends(&session.work).await;
     assert_eq!(session.say("Reply ok.").await, "ok");
@@ -112,11 +92,6 @@ async fn a_command_that_outlives_its_cancel_is_killed() {
 
 #[tokio::test]
 async fn a_program_that_is_no_agent_is_unavailable() {
-    let turn = session("command = ['sh', '-c', 'echo usage; exit 2']")
-        .turn("Reply ok.")
-        .await;
-    assert_eq!(
-        failed(turn, FailureKind::Unavailable),
-        "The agent exited with code 2."
-    );
+    let turn = session("command = ['sh', '-c', 'echo usage; exit 2']").turn("Reply ok.").await;
+    assert_eq!(failed(turn, FailureKind::Unavailable), "The agent exited with code 2.");
 }

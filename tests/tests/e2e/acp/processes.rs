@@ -33,10 +33,7 @@ async fn more_turns_than_processes_all_get_theirs() {
     for number in 0..6 {
         let mut session = Stage::new(&driver);
         turns.spawn(async move {
-            assert_eq!(
-                session.say(&format!("Reply n{number}.")).await,
-                format!("n{number}")
-            );
+            assert_eq!(session.say(&format!("Reply n{number}.")).await, format!("n{number}"));
             session
         });
     }
@@ -56,10 +53,7 @@ async fn a_session_continues_in_another_process_without_its_replay() {
 
 #[tokio::test]
 async fn an_agent_that_cannot_resume_is_given_the_text_and_the_client_is_told() {
-    let mut session = session(&format!(
-        "command = [{:?}, 'agent', '--forgetful']",
-        program()
-    ));
+    let mut session = session(&format!("command = [{:?}, 'agent', '--forgetful']", program()));
     session.say("Remember the word walrus").await;
     session.close().await;
     let turn = session.turn(RECALL).await;
@@ -82,10 +76,7 @@ async fn a_shared_process_takes_one_turn_at_a_time() {
     let mut other = Stage::new(&one.driver);
     assert_eq!(pid(&mut one).await, pid(&mut other).await);
     let alone = "Run: mkdir ~/turn && sleep 0.2 && rmdir ~/turn && printf alone";
-    assert_eq!(
-        tokio::join!(one.say(alone), other.say(alone)),
-        ("alone".into(), "alone".into())
-    );
+    assert_eq!(tokio::join!(one.say(alone), other.say(alone)), ("alone".into(), "alone".into()));
 }
 
 #[tokio::test]

@@ -18,14 +18,8 @@ async fn linger(server: &TestServer) -> (Value, PathBuf) {
 }
 
 async fn check_remembers(server: &TestServer, previous: &Value) {
-    let next = server
-        .alice()
-        .run(after(previous, "Which word did I ask you to remember"))
-        .await;
-    assert_eq!(
-        (&*text(&next), next["metadata"].get("notices")),
-        ("walrus", None)
-    );
+    let next = server.alice().run(after(previous, "Which word did I ask you to remember")).await;
+    assert_eq!((&*text(&next), next["metadata"].get("notices")), ("walrus", None));
 }
 
 #[tokio::test]

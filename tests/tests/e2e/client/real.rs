@@ -41,26 +41,15 @@ async fn client_streams_a_task() {
     let (server, direct) = start(&format!("{ECHO}repeat = 60\ndelay_ms = 2\n")).await;
     let client = Client::new(&unreliable(&server, 3000).await, "token-of-alice").unwrap();
     // Spawned, to show that its futures are `Send`.
-    let read = tokio::spawn(async move {
-        client
-            .stream(task("hi"))
-            .await?
-            .try_collect::<Vec<_>>()
-            .await
-    });
+    let read =
+        tokio::spawn(async move { client.stream(task("hi")).await?.try_collect::<Vec<_>>().await });
     let events = read.await.unwrap().unwrap();
 
     let mut fold = Fold::new();
     events.iter().for_each(|event| fold.push(event).unwrap());
     let response = fold.finish().unwrap();
     assert_eq!(output_text(&response), "ok".repeat(60));
-    let replayed: Vec<_> = direct
-        .follow(&response.id)
-        .await
-        .unwrap()
-        .try_collect()
-        .await
-        .unwrap();
+    let replayed: Vec<_> = direct.follow(&response.id).await.unwrap().try_collect().await.unwrap();
     assert_eq!(replayed, events);
 }
 
@@ -68,18 +57,9 @@ async fn client_streams_a_task() {
 async fn session_is_deleted_by_either_path() {
     let (_server, client) = start(ECHO).await;
     for delete in [Api::delete_session, Api::delete_trace] {
-        let session = client
-            .run(task("hi"))
-            .await
-            .unwrap()
-            .metadata
-            .session_id
-            .unwrap();
+        let session = client.run(task("hi")).await.unwrap().metadata.session_id.unwrap();
         client.call(|api| delete(api, &session)).await.unwrap();
-        let error = client
-            .call(|api| api.get_session(&session))
-            .await
-            .unwrap_err();
+        let error = client.call(|api| api.get_session(&session)).await.unwrap_err();
         assert_eq!(error.code(), Some(ErrorCode::SessionNotFound));
     }
 }
@@ -87,10 +67,7 @@ async fn session_is_deleted_by_either_path() {
 #[tokio::test]
 async fn harness_feed_carries_a_task() {
     let (_server, client) = start(ECHO).await;
-    let mut feed = client
-        .call(|api| api.stream_harness_events("chrn_echo"))
-        .await
-        .unwrap();
+    let mut feed = client.call(|api| api.stream_harness_events("chrn_echo")).await.unwrap();
     let response = client.run(task("hi")).await.unwrap();
     assert_eq!(response.status, ResponseStatus::Completed);
     let first = feed.try_next().await.unwrap().unwrap().data;
@@ -101,17 +78,10 @@ async fn harness_feed_carries_a_task() {
 async fn input_items_come_in_pages() {
     let (_server, client) = start(ECHO).await;
     let input = ["user", "assistant", "user"].map(|role| json!({"role": role, "content": "hi"}));
-    let id = client
-        .run(serde_json::from_value(json!({"input": input})).unwrap())
-        .await
-        .unwrap()
-        .id;
+    let id = client.run(serde_json::from_value(json!({"input": input})).unwrap()).await.unwrap().id;
     let mut params = GetResponseInputItemsParams::default().with_limit(2);
     for wanted in [(2, true), (1, false)] {
-        let page = client
-            .call(|api| api.get_response_input_items(&id, &params))
-            .await
-            .unwrap();
+        let page = client.call(|api| api.get_response_input_items(&id, &params)).await.unwrap();
         assert_eq!((page.data.unwrap().len(), page.has_more), wanted);
         params.after = page.last_id;
     }
@@ -121,20 +91,8 @@ async fn input_items_come_in_pages() {
 async fn model_catalogue_has_a_flat_list() {
     let (_server, client) = start(ECHO).await;
     let catalogue = client.call(Api::list_models).await.unwrap();
-    let grouped: Vec<_> = catalogue
-        .backends
-        .values()
-        .flat_map(|it| &it.models)
-        .map(|it| &it.id)
-        .collect();
+    let grouped: Vec<_> =
+        catalogue.backends.values().flat_map(|it| &it.models).map(|it| &it.id).collect();
     assert!(!grouped.is_empty());
-    assert_eq!(
-        catalogue
-            .data
-            .iter()
-            .flatten()
-            .map(|it| &it.id)
-            .collect::<Vec<_>>(),
-        grouped
-    );
+    assert_eq!(catalogue.data.iter().flatten().map(|it| &it.id).collect::<Vec<_>>(), grouped);
 }

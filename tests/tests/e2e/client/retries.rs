@@ -23,12 +23,7 @@ fn bad_gateway() -> Reply {
 }
 
 fn speaks_only(versions: &[&str]) -> Reply {
-    Reply::refusal(
-        400,
-        "unsupported_protocol_version",
-        0,
-        json!({"supported": versions}),
-    )
+    Reply::refusal(400, "unsupported_protocol_version", 0, json!({"supported": versions}))
 }
 
 #[tokio::test]
@@ -38,20 +33,14 @@ async fn client_negotiates_the_version() {
     let client = script.client().with_retries(0);
     client.run(task("hi")).await.unwrap();
     client.clone().call(Api::list_harnesses).await.unwrap();
-    assert_eq!(
-        script.header("uhp-version"),
-        ["2026-10-19", "2026-09-12", "2026-09-12"]
-    );
+    assert_eq!(script.header("uhp-version"), ["2026-10-19", "2026-09-12", "2026-09-12"]);
     assert_eq!(script.header("authorization"), ["Bearer secret"; 3]);
     assert!(!format!("{client:?}").contains("secret"));
 }
 
 #[tokio::test]
 async fn negotiation_ends_when_no_version_is_shared() {
-    for replies in [
-        vec![speaks_only(&["2031-01-01"])],
-        vec![speaks_only(&["2026-10-19"]); 2],
-    ] {
+    for replies in [vec![speaks_only(&["2031-01-01"])], vec![speaks_only(&["2026-10-19"]); 2]] {
         let script = Script::serve(json!({}), replies.clone()).await;
         let error = script.client().call(Api::list_harnesses).await.unwrap_err();
         assert_eq!(error.code(), Some(ErrorCode::UnsupportedProtocolVersion));
@@ -66,16 +55,7 @@ async fn read_is_repeated_up_to_the_limit() {
 
     let script = Script::serve(json!({}), vec![bad_gateway(); 4]).await;
     let error = script.client().call(Api::list_harnesses).await.unwrap_err();
-    assert!(
-        matches!(
-            error,
-            ClientError::Unexpected {
-                status: Some(502),
-                ..
-            }
-        ),
-        "{error:?}"
-    );
+    assert!(matches!(error, ClientError::Unexpected { status: Some(502), .. }), "{error:?}");
     assert_eq!(script.requests().len(), 3);
 }
 
@@ -85,21 +65,14 @@ async fn task_is_repeated_under_one_key_where_keys_are_honoured() {
     script.client().run(task("hi")).await.unwrap();
     script.client().run(task("hi")).await.unwrap();
     let keys = script.header("idempotency-key");
-    assert!(
-        !keys[0].is_empty() && keys[0] == keys[1] && keys[1] != keys[2],
-        "{keys:?}"
-    );
+    assert!(!keys[0].is_empty() && keys[0] == keys[1] && keys[1] != keys[2], "{keys:?}");
 }
 
 #[tokio::test]
 async fn callers_own_key_is_kept() {
     let script = Script::serve(json!({"idempotency": true}), [bad_gateway(), done()]).await;
     let params = CreateResponseParams::default().with_idempotency_key("mine");
-    script
-        .client()
-        .call(|api| api.create_response(&params, &task("hi")))
-        .await
-        .unwrap();
+    script.client().call(|api| api.create_response(&params, &task("hi"))).await.unwrap();
     assert_eq!(script.header("idempotency-key"), ["mine"; 2]);
 }
 
@@ -110,27 +83,17 @@ async fn write_that_may_have_happened_is_not_repeated() {
     let errors = [
         client.run(task("hi")).await.unwrap_err(),
         client.stream(task("hi")).await.unwrap_err(),
-        client
-            .call(|api| api.delete_session("s"))
-            .await
-            .unwrap_err(),
+        client.call(|api| api.delete_session("s")).await.unwrap_err(),
     ];
-    assert!(
-        errors
-            .iter()
-            .all(|error| matches!(error, ClientError::Lost(_))),
-        "{errors:?}"
-    );
+    assert!(errors.iter().all(|error| matches!(error, ClientError::Lost(_))), "{errors:?}");
     assert_eq!(script.requests().len(), 3);
 }
 
 #[tokio::test]
 async fn rate_limit_is_waited_out_for_any_request() {
-    let script = Script::serve(
-        json!({}),
-        [Reply::refusal(429, "rate_limited", 1, Value::Null), done()],
-    )
-    .await;
+    let script =
+        Script::serve(json!({}), [Reply::refusal(429, "rate_limited", 1, Value::Null), done()])
+            .await;
     let start = Instant::now();
     script.client().run(task("hi")).await.unwrap();
     assert!(start.elapsed() >= Duration::from_secs(1));
@@ -163,19 +126,13 @@ async fn refusal_that_waiting_will_not_soon_mend_is_returned() {
 async fn later_refusal_does_not_hide_that_a_task_may_run() {
     let limited = Reply::refusal(429, "rate_limited", 3600, Value::Null);
     let script = Script::serve(json!({"idempotency": true}), [Reply::cut(), limited]).await;
-    assert!(matches!(
-        script.client().run(task("hi")).await,
-        Err(ClientError::Lost(_))
-    ));
+    assert!(matches!(script.client().run(task("hi")).await, Err(ClientError::Lost(_))));
 }
 
 #[tokio::test]
 async fn bad_address_is_told_from_an_absent_server() {
     for url in ["localhost:8080", "no url", "ftp://127.0.0.1"] {
-        assert!(
-            matches!(Client::new(url, ""), Err(ClientError::Invalid(_))),
-            "{url}"
-        );
+        assert!(matches!(Client::new(url, ""), Err(ClientError::Invalid(_))), "{url}");
     }
     // Bound, so that it stays ours, but not listening.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
@@ -190,25 +147,14 @@ async fn bad_address_is_told_from_an_absent_server() {
 #[tokio::test]
 async fn environment_path_keeps_its_slashes() {
     let script = Script::serve(json!({}), [Reply::raw(200, "content-type: text/plain", "")]).await;
-    script
-        .client()
-        .call(|api| api.get_environment_file("henv_1", "a b/c?.txt"))
-        .await
-        .unwrap();
-    assert_eq!(
-        script.requests(),
-        ["GET /v1/environments/henv_1/files/a%20b/c%3F.txt"]
-    );
+    script.client().call(|api| api.get_environment_file("henv_1", "a b/c?.txt")).await.unwrap();
+    assert_eq!(script.requests(), ["GET /v1/environments/henv_1/files/a%20b/c%3F.txt"]);
 }
 
 #[tokio::test]
 async fn record_file_has_any_media_type() {
     let script = Script::serve(json!({}), [Reply::raw(200, "content-type: image/png", "x")]).await;
-    let file = script
-        .client()
-        .call(|api| api.get_memory_record_file("m", "r", 0))
-        .await
-        .unwrap();
+    let file = script.client().call(|api| api.get_memory_record_file("m", "r", 0)).await.unwrap();
     assert_eq!(file.content_type(), Some("image/png"));
     assert!(script.header("accept")[0].starts_with("*/*"));
 }

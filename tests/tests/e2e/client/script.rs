@@ -17,18 +17,12 @@ pub(crate) struct Reply {
 impl Reply {
     /// No answer at all.
     pub(crate) fn cut() -> Self {
-        Self {
-            bytes: String::new(),
-            stays_open: false,
-        }
+        Self { bytes: String::new(), stays_open: false }
     }
 
     pub(crate) fn raw(status: u16, headers: &str, body: &str) -> Self {
         let bytes = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}\r\n\r\n{body}");
-        Self {
-            bytes,
-            stays_open: false,
-        }
+        Self { bytes, stays_open: false }
     }
 
     pub(crate) fn json(body: Value) -> Self {
@@ -42,18 +36,12 @@ impl Reply {
     }
 
     pub(crate) fn events(events: &[Value]) -> Self {
-        let body: String = events
-            .iter()
-            .map(|event| format!("data: {event}\r\n\r\n"))
-            .collect();
+        let body: String = events.iter().map(|event| format!("data: {event}\r\n\r\n")).collect();
         Self::raw(200, "content-type: text/event-stream", &body)
     }
 
     pub(crate) fn then_silence(self) -> Self {
-        Self {
-            stays_open: true,
-            ..self
-        }
+        Self { stays_open: true, ..self }
     }
 }
 
@@ -98,19 +86,13 @@ impl Script {
     /// The method and target of each request so far, discovery aside.
     pub(crate) fn requests(&self) -> Vec<String> {
         let heads = self.requests.lock().unwrap();
-        heads
-            .iter()
-            .map(|head| head.split_once(" HTTP").unwrap().0.to_owned())
-            .collect()
+        heads.iter().map(|head| head.split_once(" HTTP").unwrap().0.to_owned()).collect()
     }
 
     /// A header of each of those requests, empty where it had none.
     pub(crate) fn header(&self, name: &str) -> Vec<String> {
         let heads = self.requests.lock().unwrap();
-        heads
-            .iter()
-            .map(|head| header(head, name).unwrap_or_default().to_owned())
-            .collect()
+        heads.iter().map(|head| header(head, name).unwrap_or_default().to_owned()).collect()
     }
 }
 
@@ -123,8 +105,7 @@ async fn read_request(socket: &mut BufReader<TcpStream>) -> String {
 }
 
 fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
-    head.lines()
-        .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
 }
 
 /// The response of the task `resp_1`.

@@ -11,47 +11,26 @@ use specloom_tests::project::{Project, zip};
 use crate::manage::Fixture;
 
 async fn project(it: &Fixture, files: &[(&str, &str)]) -> Project {
-    Project::create(
-        &it.alice,
-        json!({"name": "Studio", "entry": "sh run.sh"}),
-        files,
-    )
-    .await
+    Project::create(&it.alice, json!({"name": "Studio", "entry": "sh run.sh"}), files).await
 }
 
 #[tokio::test]
 async fn environment_keeps_its_slug_when_renamed() {
     let it = Fixture::start("").await;
-    let project = Project::create(
-        &it.alice,
-        json!({"name": "Café Studio!", "entry": "make"}),
-        &[],
-    )
-    .await;
-    let renamed = it
-        .alice
-        .put(&project.path, json!({"name": "Other", "description": "d"}))
-        .await
-        .ok();
+    let project =
+        Project::create(&it.alice, json!({"name": "Café Studio!", "entry": "make"}), &[]).await;
+    let renamed =
+        it.alice.put(&project.path, json!({"name": "Other", "description": "d"})).await.ok();
     let fields = ["name", "mount", "entry", "description", "status", "version"]
         .map(|key| renamed[key].clone());
-    assert_eq!(
-        json!(fields),
-        json!(["Other", "/env/cafe-studio", "make", "d", "empty", null])
-    );
-    assert_eq!(
-        it.alice.get("/v1/environments").await.ok()["environments"],
-        json!([renamed])
-    );
+    assert_eq!(json!(fields), json!(["Other", "/env/cafe-studio", "make", "d", "empty", null]));
+    assert_eq!(it.alice.get("/v1/environments").await.ok()["environments"], json!([renamed]));
     for body in [
         json!({"name": ""}),
         json!({"name": "../a"}),
         json!({"name": "a", "runtime": {"python": "3; x"}}),
     ] {
-        it.alice
-            .post("/v1/environments", body)
-            .await
-            .refused(422, "environment_invalid");
+        it.alice.post("/v1/environments", body).await.refused(422, "environment_invalid");
     }
     assert_eq!(it.alice.delete(&project.path).await.ok()["deleted"], true);
     project.get("").await.refused(404, "environment_not_found");
@@ -65,11 +44,7 @@ async fn slug_is_unique_for_its_owner_only() {
         .post("/v1/environments", json!({"name": "STUDIO "}))
         .await
         .refused(409, "environment_exists");
-    it.server
-        .bob()
-        .post("/v1/environments", json!({"name": "Studio"}))
-        .await
-        .ok();
+    it.server.bob().post("/v1/environments", json!({"name": "Studio"})).await.ok();
 }
 
 #[tokio::test]
@@ -78,14 +53,9 @@ async fn second_principal_gets_nothing_of_an_environment() {
     let project = project(&it, &[("a", "1")]).await;
     project.build().await;
     let before = project.get("").await.ok();
-    let (bob, at) = (it.server.bob(), |rest: &str| {
-        format!("{}{rest}", project.path)
-    });
-    let theirs = Project {
-        caller: bob.clone(),
-        id: project.id.clone(),
-        path: project.path.clone(),
-    };
+    let (bob, at) = (it.server.bob(), |rest: &str| format!("{}{rest}", project.path));
+    let theirs =
+        Project { caller: bob.clone(), id: project.id.clone(), path: project.path.clone() };
     let mut replies = vec![
         bob.put(&project.path, json!({"name": "x"})).await,
         bob.delete(&project.path).await,
@@ -98,23 +68,13 @@ async fn second_principal_gets_nothing_of_an_environment() {
         theirs.start_build().await,
         theirs.send(Method::POST, "/versions/1/activate", Vec::new()).await,
     ];
-    for rest in [
-        "",
-        "/files",
-        "/files/a",
-        "/builds/1",
-        "/versions",
-        "/harnesses",
-    ] {
+    for rest in ["", "/files", "/files/a", "/builds/1", "/versions", "/harnesses"] {
         replies.push(theirs.get(rest).await);
     }
     for reply in replies {
         reply.refused(404, "environment_not_found");
     }
-    assert_eq!(
-        bob.get("/v1/environments").await.ok()["environments"],
-        json!([])
-    );
+    assert_eq!(bob.get("/v1/environments").await.ok()["environments"], json!([]));
     assert_eq!(project.get("").await.ok(), before);
 }
 
@@ -127,10 +87,7 @@ async fn environment_survives_a_crash() {
     server.restart().await;
     project.caller = server.alice();
     assert_eq!(
-        (
-            project.get("").await.ok(),
-            project.get("/files/a").await.text()
-        ),
+        (project.get("").await.ok(), project.get("/files/a").await.text()),
         (before, "1".into())
     );
     assert_eq!(project.build().await["version"], 2);

@@ -33,15 +33,10 @@ async fn agent_gets_the_built_project_and_is_told_of_it() {
         )
         .await
         .ok();
-    it.alice
-        .delete(&format!("{}/files/gone", project.path))
-        .await
-        .ok();
+    it.alice.delete(&format!("{}/files/gone", project.path)).await.ok();
     let build = project.build().await;
     assert_eq!([&build["files"], &build["bytes"]], [3, 10]);
-    let (harness, _) = it
-        .harness(json!({"name": "Reader", "environment": project.id}))
-        .await;
+    let (harness, _) = it.harness(json!({"name": "Reader", "environment": project.id})).await;
     assert_eq!(
         project.get("/harnesses").await.ok()["harnesses"],
         json!([{"id": harness["id"], "name": "Reader", "base": "probe"}])
@@ -69,9 +64,7 @@ async fn agent_gets_the_built_project_and_is_told_of_it() {
         ("/env/studio", Path::new("/env/studio/.venv/bin"))
     );
     assert!(context.instructions.iter().any(|text| {
-        ["/env/studio", "read-only", "sh run.sh"]
-            .iter()
-            .all(|part| text.contains(part))
+        ["/env/studio", "read-only", "sh run.sh"].iter().all(|part| text.contains(part))
     }));
     assert_eq!(
         (&metadata["environment"], &metadata["environment_version"]),
@@ -85,10 +78,7 @@ async fn agent_gets_the_built_project_and_is_told_of_it() {
     );
 
     it.alice.delete(&project.path).await.ok();
-    it.alice
-        .post("/v1/responses", task(&harness))
-        .await
-        .refused(404, "environment_not_found");
+    it.alice.post("/v1/responses", task(&harness)).await.refused(404, "environment_not_found");
     eventually(async || (!mount.source.exists()).then_some(())).await;
 }
 
@@ -110,21 +100,14 @@ async fn session_keeps_its_version_while_new_ones_follow_the_pointer() {
     let (_, context) = it.turn(json!({"input": "on", "previous_response_id": first["id"], "metadata": {"environment_version": 2}})).await;
     assert_eq!(read(&context, "a"), "one");
 
-    let back = it
-        .alice
-        .post_empty(&format!("{}/versions/1/activate", project.path))
-        .await
-        .ok();
+    let back = it.alice.post_empty(&format!("{}/versions/1/activate", project.path)).await.ok();
     assert_eq!([&back["version"], &back["latestVersion"]], [1, 2]);
     assert_eq!(fresh().await, "one");
 
     let other = Project::create(&it.alice, json!({"name": "Other"}), &[("a", "other")]).await;
     other.build().await;
     let (_, context) = it.turn(json!({"input": "go", "metadata": {"harness_id": harness["id"], "environment": other.id}})).await;
-    assert_eq!(
-        (read(&context, "a"), context.mounts.len()),
-        ("other".into(), 1)
-    );
+    assert_eq!((read(&context, "a"), context.mounts.len()), ("other".into(), 1));
 }
 
 #[tokio::test]
@@ -132,34 +115,20 @@ async fn failed_build_leaves_the_active_version() {
     let it = Fixture::start("[environments]\nversion_bytes = 100").await;
     let project = project(&it, &[("setup.sh", "true\r\n")]).await;
     let failure = async || {
-        project
-            .outcome(&project.start_build().await.ok()["version"])
-            .await["error"]
-            .to_string()
+        project.outcome(&project.start_build().await.ok()["version"]).await["error"].to_string()
     };
     assert!(failure().await.contains("Windows line endings"));
     assert_eq!(project.get("").await.ok()["status"], "failed");
-    it.alice
-        .delete(&format!("{}/files/setup.sh", project.path))
-        .await
-        .ok();
+    it.alice.delete(&format!("{}/files/setup.sh", project.path)).await.ok();
     project.build().await;
     project.put("large", [0; 101]).await.ok();
     assert!(failure().await.contains("larger than 100 bytes"));
 
     let versions = project.get("/versions").await.ok();
-    let statuses: Vec<_> = versions["versions"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|build| &build["status"])
-        .collect();
+    let statuses: Vec<_> =
+        versions["versions"].as_array().unwrap().iter().map(|build| &build["status"]).collect();
     assert_eq!(
-        json!([
-            versions["active"],
-            statuses,
-            project.get("").await.ok()["status"]
-        ]),
+        json!([versions["active"], statuses, project.get("").await.ok()["status"]]),
         json!([2, ["failed", "ready", "failed"], "ready"])
     );
     for version in [3, 4] {
@@ -168,10 +137,7 @@ async fn failed_build_leaves_the_active_version() {
             .await
             .refused(409, "environment_not_ready");
     }
-    project
-        .get("/builds/4")
-        .await
-        .refused(404, "environment_not_found");
+    project.get("/builds/4").await.refused(404, "environment_not_found");
 }
 
 #[tokio::test]
@@ -183,16 +149,9 @@ async fn task_is_refused_unless_its_environment_can_be_mounted() {
     };
     on("chrn_probe").await.refused(409, "environment_not_ready");
     project.build().await;
-    on("chrn_echo")
-        .await
-        .refused(400, "environment_unsupported");
-    it.create(json!({"environment": "henv_none"}))
-        .await
-        .refused(404, "environment_not_found");
-    assert_eq!(
-        it.alice.get("/v1/sessions").await.ok()["sessions"],
-        json!([])
-    );
+    on("chrn_echo").await.refused(400, "environment_unsupported");
+    it.create(json!({"environment": "henv_none"})).await.refused(404, "environment_not_found");
+    assert_eq!(it.alice.get("/v1/sessions").await.ok()["sessions"], json!([]));
 }
 
 #[tokio::test]
@@ -200,10 +159,7 @@ async fn claim_that_no_build_runs_under_is_released() {
     let it = Fixture::start("").await;
     let project = project(&it, &[("a", "1")]).await;
     let store = it.server.engine().store();
-    store
-        .execute(sql("UPDATE environments SET builder = $1").bind(store.fence()))
-        .await
-        .unwrap();
+    store.execute(sql("UPDATE environments SET builder = $1").bind(store.fence())).await.unwrap();
     // Replacing a file wakes the sweep.
     project.put("a", "2").await.ok();
     eventually(async || (project.get("").await.ok()["status"] == "empty").then_some(())).await;

@@ -51,11 +51,8 @@ async fn a_multipart_form_keeps_its_fields_and_files() {
         r#"é 2.png image/png b"""#,
         r#"  b"x""#,
     ];
-    round_trip(
-        client().await.send_parts(form),
-        (AWKWARD, Some(2), Some(rgb), Some(list), files),
-    )
-    .await;
+    round_trip(client().await.send_parts(form), (AWKWARD, Some(2), Some(rgb), Some(list), files))
+        .await;
 }
 
 #[tokio::test]
@@ -79,21 +76,11 @@ async fn bytes_flow_back_before_the_request_ends() {
 async fn lines_round_trip_however_they_are_cut() {
     let (client, rgbs) = (client().await, vec![Rgb::new(1, 2, 3), Rgb::new(4, 5, 6)]);
     let text = "{\"R\":1,\"G\":2,\"B\":3}\r\n\nnot JSON\n{\"R\":4,\"G\":5,\"B\":6}";
-    let bytes = Body::from_stream(stream::iter(
-        text.bytes().map(|byte| Ok::<_, Infallible>(vec![byte])),
-    ));
-    for lines in [
-        Lines::new(stream::iter(rgbs.clone())),
-        Lines::encoded(bytes),
-    ] {
+    let bytes =
+        Body::from_stream(stream::iter(text.bytes().map(|byte| Ok::<_, Infallible>(vec![byte]))));
+    for lines in [Lines::new(stream::iter(rgbs.clone())), Lines::encoded(bytes)] {
         assert_eq!(
-            client
-                .send_lines(lines)
-                .await
-                .unwrap()
-                .try_collect::<Vec<_>>()
-                .await
-                .unwrap(),
+            client.send_lines(lines).await.unwrap().try_collect::<Vec<_>>().await.unwrap(),
             rgbs
         );
     }
@@ -101,38 +88,19 @@ async fn lines_round_trip_however_they_are_cut() {
 
 #[tokio::test]
 async fn events_keep_their_fields_and_go_on_after_a_bad_one() {
-    let texts = [
-        "{\"R\":1,\n\"G\":2,\"B\":3}",
-        "{}",
-        "[DONE]",
-        r#"{"R":4,"G":5,"B":6}"#,
-    ];
-    let events = texts.map(|text| {
-        Event::new(Data(text.into()))
-            .with_id("9")
-            .with_name("mixed")
-    });
-    let reply = client()
-        .await
-        .send_events(Events::new(stream::iter(events)))
-        .await
-        .unwrap();
+    let texts = ["{\"R\":1,\n\"G\":2,\"B\":3}", "{}", "[DONE]", r#"{"R":4,"G":5,"B":6}"#];
+    let events = texts.map(|text| Event::new(Data(text.into())).with_id("9").with_name("mixed"));
+    let reply = client().await.send_events(Events::new(stream::iter(events))).await.unwrap();
     let [first, bad, last] = <[_; 3]>::try_from(reply.collect::<Vec<_>>().await).unwrap();
-    assert_eq!(
-        first.unwrap(),
-        Event::new(Rgb::new(1, 2, 3))
-            .with_id("9")
-            .with_name("mixed")
-    );
+    assert_eq!(first.unwrap(), Event::new(Rgb::new(1, 2, 3)).with_id("9").with_name("mixed"));
     assert!(matches!(bad, Err(BodyError::Invalid(_))));
     assert_eq!(last.unwrap().data, Rgb::new(4, 5, 6));
 }
 
 #[tokio::test]
 async fn a_silent_stream_carries_comments() {
-    let mut body = Events::<Data>::new(stream::pending())
-        .keep_alive(Duration::from_millis(1))
-        .into_body();
+    let mut body =
+        Events::<Data>::new(stream::pending()).keep_alive(Duration::from_millis(1)).into_body();
     assert_eq!(body.next().await.unwrap().unwrap(), ": keep-alive\n");
 }
 
@@ -141,25 +109,11 @@ async fn each_content_type_and_success_has_its_variant() {
     let (client, (list, rgb)) = (client().await, examples());
     let form = SendAnyForm::new().with_file(Upload::new("12345"));
     for (body, status, output) in [
+        (Some(SendAnyBody::Json(rgb.clone())), 200, SendAnyOutput::Ok(rgb)),
+        (Some(SendAnyBody::Text("é".into())), 200, SendAnyOutput::OkText("é".into())),
+        (Some(SendAnyBody::Multipart(form)), 202, SendAnyOutput::Accepted(5)),
         (
-            Some(SendAnyBody::Json(rgb.clone())),
-            200,
-            SendAnyOutput::Ok(rgb),
-        ),
-        (
-            Some(SendAnyBody::Text("é".into())),
-            200,
-            SendAnyOutput::OkText("é".into()),
-        ),
-        (
-            Some(SendAnyBody::Multipart(form)),
-            202,
-            SendAnyOutput::Accepted(5),
-        ),
-        (
-            Some(SendAnyBody::Binary(
-                Body::from("123").with_content_type("image/png"),
-            )),
+            Some(SendAnyBody::Binary(Body::from("123").with_content_type("image/png"))),
             202,
             SendAnyOutput::Accepted(3),
         ),
@@ -170,10 +124,7 @@ async fn each_content_type_and_success_has_its_variant() {
         assert_eq!(reply.headers["x-colors"], "blue,black,brown");
         assert_eq!(
             reply.documented_headers().unwrap(),
-            SendAnyHeaders {
-                x_colors: Some(list.clone()),
-                retry_after: Some(3)
-            }
+            SendAnyHeaders { x_colors: Some(list.clone()), retry_after: Some(3) }
         );
     }
 }
@@ -181,12 +132,7 @@ async fn each_content_type_and_success_has_its_variant() {
 #[tokio::test]
 async fn errors_are_typed_if_documented_and_whole_if_not() {
     let (client, rgb) = (client().await, r#"{"R":1,"G":2,"B":3}"#);
-    let fail = async |status, body| {
-        client
-            .fail(status, &FailParams::new(body))
-            .await
-            .unwrap_err()
-    };
+    let fail = async |status, body| client.fail(status, &FailParams::new(body)).await.unwrap_err();
     for (status, body, expected) in [
         (404, rgb, FailError::NotFound(Rgb::new(1, 2, 3))),
         (503, r#"["red"]"#, FailError::ServerError(colors(&["red"]))),
@@ -199,47 +145,25 @@ async fn errors_are_typed_if_documented_and_whole_if_not() {
         let Error::Undocumented(reply) = fail(status, body).await else {
             panic!("{status} is not documented")
         };
-        assert_eq!(
-            (i64::from(reply.status.as_u16()), &*reply.body),
-            (status, body.as_bytes())
-        );
+        assert_eq!((i64::from(reply.status.as_u16()), &*reply.body), (status, body.as_bytes()));
         assert_eq!(reply.headers["x-trace"], "7");
     }
     let error = anyhow::Error::from(fail(200, r#"{"R":1}"#).await);
-    assert_eq!(
-        error.to_string(),
-        "the server answered 200 OK, but body field `G` is required"
-    );
+    assert_eq!(error.to_string(), "the server answered 200 OK, but body field `G` is required");
 }
 
 #[tokio::test]
 async fn a_reply_over_the_limit_is_refused() {
-    let error = client()
-        .await
-        .with_body_limit(10)
-        .send_json(&paint())
-        .await
-        .unwrap_err();
-    assert!(matches!(
-        error,
-        Error::Body(BodyError::TooLarge { limit: 10 })
-    ));
+    let error = client().await.with_body_limit(10).send_json(&paint()).await.unwrap_err();
+    assert!(matches!(error, Error::Body(BodyError::TooLarge { limit: 10 })));
 }
 
 #[tokio::test]
 async fn an_endless_event_or_line_ends_its_stream() {
     let chunk = bytes::Bytes::from(format!("data: {}", "x".repeat(1 << 20)));
     let endless = || Body::from_stream(stream::repeat(chunk.clone()).map(Ok::<_, Infallible>));
-    let events = Events::<Data>::encoded(endless())
-        .map_ok(drop)
-        .take(2)
-        .collect::<Vec<_>>()
-        .await;
-    let lines = Lines::<Rgb>::encoded(endless())
-        .map_ok(drop)
-        .take(2)
-        .collect::<Vec<_>>()
-        .await;
+    let events = Events::<Data>::encoded(endless()).map_ok(drop).take(2).collect::<Vec<_>>().await;
+    let lines = Lines::<Rgb>::encoded(endless()).map_ok(drop).take(2).collect::<Vec<_>>().await;
     for items in [events, lines] {
         assert!(
             matches!(items[..], [Err(BodyError::TooLarge { limit })] if limit == 64 << 20),

@@ -29,11 +29,7 @@ pub async fn serve() -> String {
 }
 
 pub fn http() -> reqwest::Client {
-    reqwest::Client::builder()
-        .no_proxy()
-        .tls_certs_only([])
-        .build()
-        .unwrap()
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
 pub async fn client() -> Client {
@@ -73,15 +69,7 @@ impl Hooks for Echo {
         request: &RequestHead,
     ) -> Result<String, Response> {
         let mut wire = request.uri.to_string();
-        for name in [
-            "text",
-            "list",
-            "object",
-            "type",
-            "authorization",
-            "x-key",
-            "cookie",
-        ] {
+        for name in ["text", "list", "object", "type", "authorization", "x-key", "cookie"] {
             for value in request.headers.get_all(name) {
                 wire += &format!(" {name}: {}", String::from_utf8_lossy(value.as_bytes()));
             }
@@ -95,10 +83,7 @@ impl Hooks for Echo {
     fn reject(&self, _: &'static Operation, rejection: Rejection) -> Response {
         (
             rejection.status(),
-            format!(
-                "[{}] {rejection}",
-                rejection.field.as_deref().unwrap_or_default()
-            ),
+            format!("[{}] {rejection}", rejection.field.as_deref().unwrap_or_default()),
         )
             .into_response()
     }
@@ -181,23 +166,13 @@ impl server::BodiesApi for Echo {
     }
 
     async fn send_parts(&self, wire: String, body: Multipart<SendPartsForm>) -> Answer<String> {
-        let form = body
-            .collect()
-            .await
-            .map_err(|fault| self.reject(&SEND_PARTS, fault))?;
+        let form = body.collect().await.map_err(|fault| self.reject(&SEND_PARTS, fault))?;
         let others = form.extra.into_iter().map(|(_, upload)| upload);
         let files = future::join_all(
-            [form.cover]
-                .into_iter()
-                .chain(form.pages)
-                .chain(others)
-                .map(describe),
+            [form.cover].into_iter().chain(form.pages).chain(others).map(describe),
         )
         .await;
-        seen(
-            &wire,
-            (form.title, form.copies, form.tint, form.colors, files),
-        )
+        seen(&wire, (form.title, form.copies, form.tint, form.colors, files))
     }
 
     async fn send_text(&self, wire: String, body: Option<String>) -> Answer<String> {
@@ -233,19 +208,13 @@ impl server::BodiesApi for Echo {
         };
         Ok(Reply::new(
             output,
-            SendAnyHeaders::new()
-                .with_x_colors(examples().0)
-                .with_retry_after(3),
+            SendAnyHeaders::new().with_x_colors(examples().0).with_retry_after(3),
         ))
     }
 
     async fn fail(&self, _: String, status: i64, params: FailParams) -> Answer<Rgb> {
         let status = StatusCode::from_u16(status as u16).unwrap();
-        Err((
-            status,
-            [("content-type", "application/json"), ("x-trace", "7")],
-            params.body,
-        )
+        Err((status, [("content-type", "application/json"), ("x-trace", "7")], params.body)
             .into_response())
     }
 }

@@ -9,10 +9,7 @@ use super::echo::{AWKWARD, client, colors, examples, round_trip};
 /// Sends a text, a list and the example object, and returns what went over the wire.
 macro_rules! send {
     ($client:ident.$function:ident($params:ident, $text:expr, $list:expr)) => {{
-        let params = $params::new()
-            .with_text($text)
-            .with_list($list)
-            .with_object(examples().1);
+        let params = $params::new().with_text($text).with_list($list).with_object(examples().1);
         round_trip($client.$function(&params), &params).await
     }};
 }
@@ -45,16 +42,12 @@ async fn styles_match_the_table_of_examples() {
         "/cookie-exploded cookie: text=blue; list=blue; list=black; list=brown; R=100; G=200; B=150"
     );
 
-    let params = SpacesParams::new()
-        .with_list(list())
-        .with_object(examples().1);
+    let params = SpacesParams::new().with_list(list()).with_object(examples().1);
     assert_eq!(
         round_trip(client.spaces(&params), &params).await,
         "/spaces?list=blue%20black%20brown&object=R%20100%20G%20200%20B%20150"
     );
-    let params = PipesParams::new()
-        .with_list(list())
-        .with_object(examples().1);
+    let params = PipesParams::new().with_list(list()).with_object(examples().1);
     assert_eq!(
         round_trip(client.pipes(&params), &params).await,
         "/pipes?list=blue%7Cblack%7Cbrown&object=R%7C100%7CG%7C200%7CB%7C150"
@@ -103,19 +96,12 @@ async fn a_value_that_would_add_a_header_or_an_item_is_not_sent() {
 #[tokio::test]
 async fn nested_json_and_reserved_values_round_trip() {
     let (client, (list, rgb)) = (client().await, examples());
-    let paint = Paint::new("7")
-        .with_dry(true)
-        .with_colors(list)
-        .with_mix(vec![rgb.clone(), rgb.clone()]);
-    let params = OthersParams::new(false)
-        .with_paint(paint)
-        .with_json(rgb)
-        .with_limit(-3);
+    let paint =
+        Paint::new("7").with_dry(true).with_colors(list).with_mix(vec![rgb.clone(), rgb.clone()]);
+    let params = OthersParams::new(false).with_paint(paint).with_json(rgb).with_limit(-3);
     round_trip(client.others(&params), &params).await;
 
-    let params = OthersParams::new(true)
-        .with_link("a/b?c&d#e")
-        .with_type_header(OthersType::Gloss);
+    let params = OthersParams::new(true).with_link("a/b?c&d#e").with_type_header(OthersType::Gloss);
     assert_eq!(
         round_trip(client.others(&params), &params).await,
         "/others?link=a/b?c%26d%23e&type=true type: gloss"

@@ -8,18 +8,12 @@ use super::echo::{AWKWARD, client, colors, examples, round_trip};
 async fn path_styles_match_the_table_of_examples() {
     let (client, (list, rgb)) = (client().await, examples());
     let table = [
-        (
-            client.simple("blue", &list, &rgb),
-            "/simple/blue/blue,black,brown/R,100,G,200,B,150",
-        ),
+        (client.simple("blue", &list, &rgb), "/simple/blue/blue,black,brown/R,100,G,200,B,150"),
         (
             client.simple_exploded("blue", &list, &rgb),
             "/simple-exploded/blue/blue,black,brown/R=100,G=200,B=150",
         ),
-        (
-            client.label("blue", &list, &rgb),
-            "/label/.blue/.blue,black,brown/.R,100,G,200,B,150",
-        ),
+        (client.label("blue", &list, &rgb), "/label/.blue/.blue,black,brown/.R,100,G,200,B,150"),
         (
             client.label_exploded("blue", &list, &rgb),
             "/label-exploded/.blue/.blue.black.brown/.R=100.G=200.B=150",
@@ -40,11 +34,7 @@ async fn path_styles_match_the_table_of_examples() {
 
 #[tokio::test]
 async fn no_value_changes_the_path() {
-    let (client, list, rgb) = (
-        client().await,
-        colors(&[AWKWARD, "../..", "\r\n"]),
-        examples().1,
-    );
+    let (client, list, rgb) = (client().await, colors(&[AWKWARD, "../..", "\r\n"]), examples().1);
     for call in [
         client.simple(AWKWARD, &list, &rgb),
         client.simple_exploded(AWKWARD, &list, &rgb),
@@ -53,13 +43,7 @@ async fn no_value_changes_the_path() {
         client.matrix(AWKWARD, &list, &rgb),
         client.matrix_exploded(AWKWARD, &list, &rgb),
     ] {
-        assert_eq!(
-            round_trip(call, (AWKWARD, &list, &rgb))
-                .await
-                .matches('/')
-                .count(),
-            4
-        );
+        assert_eq!(round_trip(call, (AWKWARD, &list, &rgb)).await.matches('/').count(), 4);
     }
 }
 
@@ -81,29 +65,14 @@ async fn a_value_that_would_lead_to_another_path_is_not_sent() {
 async fn paths_that_axum_cannot_take_still_route() {
     let client = client().await;
     assert_eq!(round_trip(client.get_report(7), 7).await, "/reports/7");
-    assert_eq!(
-        round_trip(client.get_report_json(7), 7).await,
-        "/reports/7.json"
-    );
-    assert_eq!(
-        round_trip(client.cancel_report("a:b"), "a:b").await,
-        "/reports/a%3Ab:cancel"
-    );
+    assert_eq!(round_trip(client.get_report_json(7), 7).await, "/reports/7.json");
+    assert_eq!(round_trip(client.cancel_report("a:b"), "a:b").await, "/reports/a%3Ab:cancel");
     assert_eq!(
         round_trip(client.get_archive("a.b", "tar.gz"), ("a.b", "tar.gz")).await,
         "/archive/a%2Eb.tar%2Egz"
     );
-    assert_eq!(
-        round_trip(client.get_file("a/b c"), "a/b c").await,
-        "/tree/a/b%20c"
-    );
-    assert_eq!(
-        round_trip(client.get_history("a/b"), "a/b").await,
-        "/tree/a/b/history"
-    );
-    assert_eq!(
-        round_trip(client.get_draft("7"), "7").await,
-        "/reports/7?draft=true"
-    );
+    assert_eq!(round_trip(client.get_file("a/b c"), "a/b c").await, "/tree/a/b%20c");
+    assert_eq!(round_trip(client.get_history("a/b"), "a/b").await, "/tree/a/b/history");
+    assert_eq!(round_trip(client.get_draft("7"), "7").await, "/reports/7?draft=true");
     round_trip(client.get_file(AWKWARD), AWKWARD).await;
 }

@@ -12,9 +12,8 @@ use specloom_tests_generated::support::http::{Argument, Case, IntoResponse, Kind
 
 use super::echo::http;
 
-const SEGMENTS: [&str; 12] = [
-    "a", "b", "", ":a", "*", "é f", "{}", "{}", "{}.json", "v{}:go", "{}-{}", "{*}",
-];
+const SEGMENTS: [&str; 12] =
+    ["a", "b", "", ":a", "*", "é f", "{}", "{}", "{}.json", "v{}:go", "{}-{}", "{*}"];
 
 /// An operation whose parameters are named by position. `{*}` may hold slashes.
 fn operation(segments: &[&str], method: &'static str) -> &'static Operation {
@@ -23,11 +22,7 @@ fn operation(segments: &[&str], method: &'static str) -> &'static Operation {
     let (mut path, mut params) = (pieces.next().unwrap().to_owned(), Vec::new());
     for (index, piece) in pieces.enumerate() {
         let param = Param::new(Location::Path, index.to_string().leak(), Shape::TEXT);
-        params.push(if piece.starts_with('*') {
-            param.reserved()
-        } else {
-            param
-        });
+        params.push(if piece.starts_with('*') { param.reserved() } else { param });
         path += &format!("{{{index}{}", piece.trim_start_matches('*'));
     }
     let outputs = &[Case("200", "", Kind::Empty)];
@@ -78,15 +73,13 @@ fn every_path_of_any_set_is_routed() {
         ..Config::default()
     };
     let paths = vec(vec(select(&SEGMENTS[..]), 1..4), 1..12);
-    let outcome = TestRunner::new(config).run(
-        &(paths, select(&["GET", "QUERY"][..])),
-        |(paths, method)| {
+    let outcome =
+        TestRunner::new(config).run(&(paths, select(&["GET", "QUERY"][..])), |(paths, method)| {
             runtime.block_on(check(
                 paths.iter().map(|path| operation(path, method)).collect(),
                 http.clone(),
             ));
             Ok(())
-        },
-    );
+        });
     outcome.unwrap();
 }

@@ -18,12 +18,9 @@ async fn check(page: &str) -> Value {
     for block in blocks(page, "http") {
         let (line, body) = block.split_once("\n\n").unwrap_or((block, ""));
         let (method, path) = line.split_once(' ').unwrap();
-        let id = replies
-            .first()
-            .map_or("", |made| made["id"].as_str().unwrap());
-        let request = it
-            .alice
-            .request(method.parse::<Method>().unwrap(), &path.replace("{id}", id));
+        let id = replies.first().map_or("", |made| made["id"].as_str().unwrap());
+        let request =
+            it.alice.request(method.parse::<Method>().unwrap(), &path.replace("{id}", id));
         let request = request
             .header("content-type", "application/json")
             .body(body.replace("opencode", "probe"));
@@ -36,8 +33,5 @@ async fn check(page: &str) -> Value {
 async fn requests_in_the_manual_work() {
     let harness = check(include_str!("../../../../docs/harnesses.md")).await;
     assert_eq!(harness["plugins"][0]["mcpServers"][0]["name"], "redline");
-    assert_eq!(
-        check(include_str!("../../../../docs/environments.md")).await["version"],
-        1
-    );
+    assert_eq!(check(include_str!("../../../../docs/environments.md")).await["version"], 1);
 }

@@ -37,14 +37,10 @@ impl Fixture {
             TcpListener::bind("127.0.0.1:0").await.unwrap(),
         ];
         let [allowed, forbidden] = [&ports[0], &ports[1]].map(|port| port.local_addr().unwrap());
-        let server = TestServer::start(&format!(
-            "{config}\n[sandbox]\nallow = ['{allowed}']\n{ECHO}"
-        ))
-        .await;
+        let server =
+            TestServer::start(&format!("{config}\n[sandbox]\nallow = ['{allowed}']\n{ECHO}")).await;
         let (seen, contexts) = mpsc::unbounded_channel();
-        server
-            .engine()
-            .put_harness(Harness::new("probe", Arc::new(Probe(seen))));
+        server.engine().put_harness(Harness::new("probe", Arc::new(Probe(seen))));
         Self {
             alice: server.alice(),
             server,
@@ -57,10 +53,7 @@ impl Fixture {
 
     /// Asks for a harness, on the probe unless `body` names a base.
     pub async fn create(&self, mut body: Value) -> Reply {
-        body.as_object_mut()
-            .unwrap()
-            .entry("base")
-            .or_insert("probe".into());
+        body.as_object_mut().unwrap().entry("base").or_insert("probe".into());
         self.alice.post("/v1/harnesses", body).await
     }
 

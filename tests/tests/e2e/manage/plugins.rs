@@ -8,20 +8,12 @@ use specloom_tests::project::{MANIFEST_SCHEMA, plugin, skill, with_file};
 use super::{Fixture, task};
 
 fn names(list: &Value, key: &str) -> Vec<String> {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|entry| entry[key].as_str().unwrap().to_owned())
-        .collect()
+    list.as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap().to_owned()).collect()
 }
 
 fn with_manifest(mut fields: Value) -> Value {
     for (key, value) in [("$schema", MANIFEST_SCHEMA), ("name", "kit")] {
-        fields
-            .as_object_mut()
-            .unwrap()
-            .entry(key)
-            .or_insert(value.into());
+        fields.as_object_mut().unwrap().entry(key).or_insert(value.into());
     }
     json!({"plugins": [{"files": [{"path": "plugin.json", "content": format!("\u{feff}{fields}")}]}]})
 }
@@ -30,10 +22,8 @@ fn with_manifest(mut fields: Value) -> Value {
 async fn plugin_brings_its_servers_and_skills_to_each_turn() {
     let it = Fixture::start("").await;
     let process = json!({"type": "stdio", "command": "./bin/tool", "args": ["${PLUGIN_DATA}/a", "${HOME}"], "env": {"A": "${PLUGIN_ROOT}"}, "cwd": "./bin"});
-    let package = plugin(
-        "kit",
-        json!({"far": {"type": "sse", "url": it.allowed}, "near": process}),
-    );
+    let package =
+        plugin("kit", json!({"far": {"type": "sse", "url": it.allowed}, "near": process}));
     let (mut harness, path) = it.harness(json!({"plugins": [package]})).await;
     let installed = &harness["plugins"][0];
     assert_eq!(installed["mcpServers"][1]["args"], process["args"]);
@@ -42,17 +32,10 @@ async fn plugin_brings_its_servers_and_skills_to_each_turn() {
         json!([{"name": "kit-guide", "description": "About kit-guide."}])
     );
     assert_eq!(
-        [
-            &installed["skipped"],
-            &harness["skills"],
-            &harness["mcpServers"]
-        ],
+        [&installed["skipped"], &harness["skills"], &harness["mcpServers"]],
         [&json!([]); 3]
     );
-    it.alice
-        .get(&format!("{path}/plugins/other/files"))
-        .await
-        .refused(404, "plugin_not_found");
+    it.alice.get(&format!("{path}/plugins/other/files")).await.refused(404, "plugin_not_found");
 
     let (_, context) = it.turn(task(&harness)).await;
     let env = [
@@ -70,31 +53,18 @@ async fn plugin_brings_its_servers_and_skills_to_each_turn() {
         matches!(context.mcp_servers[0].transport, McpTransport::Sse { .. })
             && context.mcp_servers[1].transport == launch
     );
-    let mounts: Vec<_> = context
-        .mounts
-        .iter()
-        .map(|mount| (&*mount.target, mount.writable))
-        .collect();
+    let mounts: Vec<_> =
+        context.mounts.iter().map(|mount| (&*mount.target, mount.writable)).collect();
     assert_eq!(
         mounts,
-        [
-            (Path::new("/opt/plugins/kit"), false),
-            (Path::new("/opt/plugin-data/kit"), true)
-        ]
+        [(Path::new("/opt/plugins/kit"), false), (Path::new("/opt/plugin-data/kit"), true)]
     );
     assert!(context.skills[0].folder.join("assets/bytes.bin").is_file());
 
     harness["plugins"][0]["enabled"] = false.into();
     assert_eq!(it.alice.put(&path, harness.clone()).await.ok(), harness);
     let (_, context) = it.turn(task(&harness)).await;
-    assert_eq!(
-        (
-            context.mcp_servers.len(),
-            context.skills.len(),
-            context.mounts.len()
-        ),
-        (0, 0, 0)
-    );
+    assert_eq!((context.mcp_servers.len(), context.skills.len(), context.mounts.len()), (0, 0, 0));
 }
 
 #[tokio::test]
@@ -108,10 +78,7 @@ async fn fault_in_the_manifest_refuses_the_write() {
         ("author", json!({"phone": "1"})),
         ("keywords", json!([1])),
         ("extensions", json!({"a": 1})),
-        (
-            "extensions",
-            (0..100).fold(json!({}), |inner, _| json!({"a": inner})),
-        ),
+        ("extensions", (0..100).fold(json!({}), |inner, _| json!({"a": inner}))),
     ] {
         let refusal = it.create(with_manifest(json!({key: value}))).await;
         assert_eq!(
@@ -126,14 +93,10 @@ async fn fault_in_the_manifest_refuses_the_write() {
         with_file(sound.clone(), "../out", "x"),
         with_file(json!({"files": []}), "plugin.json", "{}"),
     ] {
-        it.create(json!({"plugins": [package]}))
-            .await
-            .refused(422, "plugin_invalid");
+        it.create(json!({"plugins": [package]})).await.refused(422, "plugin_invalid");
     }
     let refusal = it
-        .create(with_manifest(
-            json!({"$schema": MANIFEST_SCHEMA.replace("1.0.0", "9.0.0")}),
-        ))
+        .create(with_manifest(json!({"$schema": MANIFEST_SCHEMA.replace("1.0.0", "9.0.0")})))
         .await;
     let announced = &it.alice.get("/v1/uhp").await.ok()["plugin_schemas"];
     assert_eq!(
@@ -141,9 +104,7 @@ async fn fault_in_the_manifest_refuses_the_write() {
         announced
     );
 
-    let (harness, _) = it
-        .harness(with_manifest(json!({"vendor": 1, "extensions": []})))
-        .await;
+    let (harness, _) = it.harness(with_manifest(json!({"vendor": 1, "extensions": []}))).await;
     assert_eq!(
         names(&harness["plugins"][0]["skipped"], "path"),
         ["plugin.json#/vendor", "plugin.json#/extensions"]
@@ -172,11 +133,7 @@ async fn broken_component_is_skipped_and_the_rest_loads() {
         .map(|name| format!("mcp.json#/mcpServers/{name}"))
         .collect();
     servers["good"] = json!({"type": "stdio", "command": "./a/../b", "cwd": "${PLUGIN_DATA}"});
-    let mut package = with_file(
-        plugin("kit", servers),
-        "skills/deep/er/SKILL.md",
-        "not searched",
-    );
+    let mut package = with_file(plugin("kit", servers), "skills/deep/er/SKILL.md", "not searched");
     for (name, text) in [
         ("bare", "text"),
         ("renamed", "---\nname: other\ndescription: d\n---"),
@@ -188,10 +145,7 @@ async fn broken_component_is_skipped_and_the_rest_loads() {
     let installed = &it.harness(json!({"plugins": [package]})).await.0["plugins"][0];
     assert_eq!(names(&installed["skipped"], "path"), skipped);
     assert_eq!(
-        [
-            names(&installed["mcpServers"], "name"),
-            names(&installed["skills"], "name")
-        ],
+        [names(&installed["mcpServers"], "name"), names(&installed["skills"], "name")],
         [["good"], ["kit-guide"]]
     );
 
@@ -201,10 +155,7 @@ async fn broken_component_is_skipped_and_the_rest_loads() {
         r#"{"mcpServers": {}}"#,
     );
     assert_eq!(
-        names(
-            &it.harness(json!({"plugins": [package]})).await.0["plugins"][0]["skipped"],
-            "path"
-        ),
+        names(&it.harness(json!({"plugins": [package]})).await.0["plugins"][0]["skipped"], "path"),
         ["mcp.json"]
     );
 }
@@ -215,26 +166,16 @@ async fn colliding_names_are_refused_until_one_side_is_disabled() {
     let package = plugin("kit", json!({"a b": {"type": "stdio", "command": "a"}}));
     let (harness, path) = it.harness(json!({})).await;
     for (field, mut own, component, name) in [
-        (
-            "mcp_servers",
-            json!({"name": "a_b", "url": it.allowed}),
-            "mcp_server",
-            "a b",
-        ),
+        ("mcp_servers", json!({"name": "a_b", "url": it.allowed}), "mcp_server", "a b"),
         ("skills", skill("kit-guide"), "skill", "kit-guide"),
     ] {
-        let refusal = it
-            .alice
-            .put(&path, json!({field: [own], "plugins": [package]}))
-            .await;
+        let refusal = it.alice.put(&path, json!({field: [own], "plugins": [package]})).await;
         assert_eq!(
             refusal.refused(409, "plugin_conflict")["detail"],
             json!({"component": component, "name": name, "between": ["harness", "kit"]})
         );
         own["enabled"] = false.into();
-        it.create(json!({field: [own], "plugins": [package]}))
-            .await
-            .ok();
+        it.create(json!({field: [own], "plugins": [package]})).await.ok();
     }
     it.alice
         .put(&path, json!({"plugins": [package, package]}))
@@ -263,17 +204,9 @@ async fn export_installs_into_another_harness() {
     let export = it.alice.get(&format!("{path}/plugin")).await.ok();
     assert_eq!(
         names(&export["files"], "path"),
-        [
-            "plugin.json",
-            "mcp.json",
-            "skills/own/SKILL.md",
-            "skills/own/assets/bytes.bin"
-        ]
+        ["plugin.json", "mcp.json", "skills/own/SKILL.md", "skills/own/assets/bytes.bin"]
     );
-    assert_eq!(
-        names(&export["skipped"], "path"),
-        ["mcp.json#/mcpServers/a"]
-    );
+    assert_eq!(names(&export["skipped"], "path"), ["mcp.json#/mcpServers/a"]);
     let installed = &it.harness(json!({"plugins": [export]})).await.0["plugins"][0];
     assert_eq!(
         installed["mcpServers"],
@@ -289,11 +222,9 @@ async fn export_installs_into_another_harness() {
 async fn exported_name_is_always_valid() {
     let it = Fixture::start("").await;
     let (long, cut) = (format!("{} b", "a".repeat(63)), "a".repeat(63));
-    for (label, name) in [
-        (".NET  -- v1...2!", Some("net-v1.2")),
-        (&long, Some(&cut)),
-        ("研究", None),
-    ] {
+    for (label, name) in
+        [(".NET  -- v1...2!", Some("net-v1.2")), (&long, Some(&cut)), ("研究", None)]
+    {
         let (harness, path) = it.harness(json!({"name": label})).await;
         let from_id = harness["id"].as_str().unwrap().replace('_', "-");
         assert_eq!(

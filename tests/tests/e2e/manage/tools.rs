@@ -13,41 +13,20 @@ async fn whole_skill_folder_reaches_the_agent() {
     let skills = json!([skill("own"), {"name": "saved", "content": windows}, {"name": "off", "enabled": false, "content": "x"}, {"name": "inherited", "enabled": false}]);
     let (harness, path) = it.harness(json!({"skills": skills})).await;
     let (_, context) = it.turn(task(&harness)).await;
-    let listed: Vec<_> = context
-        .skills
-        .iter()
-        .map(|skill| (&*skill.name, &*skill.description))
-        .collect();
+    let listed: Vec<_> =
+        context.skills.iter().map(|skill| (&*skill.name, &*skill.description)).collect();
+    assert_eq!(listed, [("own", "About own."), ("saved", "Use: on Windows.")]);
+    assert_eq!(fs::read(context.skills[0].folder.join("assets/bytes.bin")).unwrap(), [0, 1, 2]);
     assert_eq!(
-        listed,
-        [("own", "About own."), ("saved", "Use: on Windows.")]
-    );
-    assert_eq!(
-        fs::read(context.skills[0].folder.join("assets/bytes.bin")).unwrap(),
-        [0, 1, 2]
-    );
-    assert_eq!(
-        it.alice
-            .get(&format!("{path}/skills/saved/files"))
-            .await
-            .ok()["files"][0]["content"],
+        it.alice.get(&format!("{path}/skills/saved/files")).await.ok()["files"][0]["content"],
         windows
     );
-    it.alice
-        .get(&format!("{path}/skills/none/files"))
-        .await
-        .refused(404, "file_not_found");
+    it.alice.get(&format!("{path}/skills/none/files")).await.refused(404, "file_not_found");
 
     // An entry that only flips the switch keeps its files.
-    it.alice
-        .put(&path, json!({"skills": [{"name": "off", "enabled": true}]}))
-        .await
-        .ok();
+    it.alice.put(&path, json!({"skills": [{"name": "off", "enabled": true}]})).await.ok();
     let (_, context) = it.turn(task(&harness)).await;
-    assert_eq!(
-        fs::read(context.skills[0].folder.join("SKILL.md")).unwrap(),
-        b"x"
-    );
+    assert_eq!(fs::read(context.skills[0].folder.join("SKILL.md")).unwrap(), b"x");
 }
 
 #[tokio::test]
@@ -73,20 +52,14 @@ async fn skill_that_cannot_be_kept_is_refused() {
         json!([{"name": "a/b", "content": "x"}]),
         json!([skill("a"), skill("a")]),
     ] {
-        it.create(json!({"skills": skills}))
-            .await
-            .refused(422, "invalid_input");
+        it.create(json!({"skills": skills})).await.refused(422, "invalid_input");
     }
     let many: Vec<_> = (0..257).map(|n| skill(&format!("s{n}"))).collect();
     assert_eq!(
-        it.create(json!({"skills": many}))
-            .await
-            .refused(422, "invalid_input")["detail"]["max_items"],
+        it.create(json!({"skills": many})).await.refused(422, "invalid_input")["detail"]["max_items"],
         256
     );
-    it.create(json!({"system_prompt": "x".repeat(1 << 20)}))
-        .await
-        .refused(413, "file_too_large");
+    it.create(json!({"system_prompt": "x".repeat(1 << 20)})).await.refused(413, "file_too_large");
     it.create(json!({"base": "scripted", "skills": [skill("a")]}))
         .await
         .refused(422, "invalid_input");
@@ -109,29 +82,18 @@ async fn credentials_are_kept_and_never_read_back() {
     }
 
     let (_, context) = it.turn(task(&harness)).await;
-    let headers = [
-        ("Authorization", "Bearer secret-token"),
-        ("X-Key", "secret-key"),
-    ]
-    .map(|(name, value)| (name.into(), value.into()));
-    let [only] = &*context.mcp_servers else {
-        panic!("the disabled server was offered")
-    };
+    let headers = [("Authorization", "Bearer secret-token"), ("X-Key", "secret-key")]
+        .map(|(name, value)| (name.into(), value.into()));
+    let [only] = &*context.mcp_servers else { panic!("the disabled server was offered") };
     assert!(
         only.name == "my_vault"
             && only.transport
-                == McpTransport::Http {
-                    url: it.allowed.clone(),
-                    headers: headers.into()
-                }
+                == McpTransport::Http { url: it.allowed.clone(), headers: headers.into() }
     );
 
     harness["mcpServers"][0]["url"] = format!("{}/elsewhere", it.allowed).into();
     assert_eq!(
-        it.alice
-            .put(&path, harness)
-            .await
-            .refused(422, "invalid_input")["param"],
+        it.alice.put(&path, harness).await.refused(422, "invalid_input")["param"],
         "mcp_servers.0.auth"
     );
 }
@@ -148,9 +110,7 @@ async fn mcp_server_obeys_the_address_rules_and_the_base() {
         json!({"name": "a", "url": it.allowed, "headers": {"X": "a\r\nY: b"}}),
         json!({"name": "specloom", "url": it.allowed}),
     ] {
-        it.create(json!({"mcp_servers": [server]}))
-            .await
-            .refused(422, "invalid_input");
+        it.create(json!({"mcp_servers": [server]})).await.refused(422, "invalid_input");
     }
     let refusal = it
         .create(json!({"base": "scripted", "mcp_servers": [{"name": "a", "url": it.allowed}]}))

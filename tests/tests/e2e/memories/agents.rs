@@ -14,11 +14,7 @@ async fn start_with_probe() -> (TestServer, Memory) {
         let names = context.tools.iter().map(|tool| tool.name());
         report["tools"] = names.filter(|name| name.starts_with("memory_")).collect();
         if let Ok((name, arguments)) = serde_json::from_str::<(String, _)>(&context.prompt) {
-            let tool = context
-                .tools
-                .iter()
-                .find(|tool| tool.name() == name)
-                .unwrap();
+            let tool = context.tools.iter().find(|tool| tool.name() == name).unwrap();
             report["result"] = json!(tool.call(arguments).await);
         }
         sink.text(report.to_string()).await;
@@ -28,11 +24,8 @@ async fn start_with_probe() -> (TestServer, Memory) {
 }
 
 fn text(response: &Value) -> &str {
-    let message = response["output"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .rfind(|item| item["type"] == "message");
+    let message =
+        response["output"].as_array().unwrap().iter().rfind(|item| item["type"] == "message");
     message.unwrap()["content"][0]["text"].as_str().unwrap()
 }
 
@@ -53,12 +46,7 @@ fn unfenced(text: &Value) -> Value {
 async fn call(caller: &Caller, tool: &str, arguments: Value) -> Result<Value, String> {
     let (_, report) = probe(caller, &json!([tool, arguments]).to_string(), json!({})).await;
     match report["result"]["Err"].as_str() {
-        Some(error) => Err(error
-            .rsplit('(')
-            .next()
-            .unwrap()
-            .trim_end_matches(')')
-            .into()),
+        Some(error) => Err(error.rsplit('(').next().unwrap().trim_end_matches(')').into()),
         None => Ok(unfenced(&report["result"]["Ok"])),
     }
 }
@@ -66,41 +54,27 @@ async fn call(caller: &Caller, tool: &str, arguments: Value) -> Result<Value, St
 #[tokio::test]
 async fn agent_recalls_over_mcp_and_its_turn_is_observed() {
     let server = TestServer::spawn(&agent()).await;
-    let (alice, memory) = (
-        server.alice(),
-        Memory::create(server.alice(), json!({"name": "Notes"})).await,
-    );
+    let (alice, memory) =
+        (server.alice(), Memory::create(server.alice(), json!({"name": "Notes"})).await);
     memory.say("Quillon renews in March").await;
     memory.grant("chrn_agent", &["read", "write"]).await;
     let settings = alice
-        .put(
-            "/v1/harnesses/chrn_agent/memories",
-            json!({"default_memory_id": memory.id}),
-        )
+        .put("/v1/harnesses/chrn_agent/memories", json!({"default_memory_id": memory.id}))
         .await
         .ok();
     let prompt = r#"Call the tool memory_recall with {"query": "when does Quillon renew?"}"#;
     let response = alice.run(json!({"input": prompt})).await;
-    assert!(
-        text(&response).contains("Quillon renews in March"),
-        "{response:#}"
-    );
+    assert!(text(&response).contains("Quillon renews in March"), "{response:#}");
 
     let episode = &memory.get("/records?type=episode").await.ok()["data"][0];
-    assert_eq!(
-        each(&episode["content"], "/role"),
-        ["user", "tool", "assistant"]
-    );
+    assert_eq!(each(&episode["content"], "/role"), ["user", "tool", "assistant"]);
     let said = each(&episode["content"], "/text");
     assert!(
         said[0] == prompt && said[1].ends_with("memory_recall") && said[2] == text(&response),
         "{said:?}"
     );
     assert_eq!(episode["attributes"]["response_id"], response["id"]);
-    assert_eq!(
-        settings["principal"],
-        format!("member:{}", id(&episode["written_by"]))
-    );
+    assert_eq!(settings["principal"], format!("member:{}", id(&episode["written_by"])));
     assert_eq!(episode["written_by"]["type"], "agent");
 }
 
@@ -111,14 +85,8 @@ async fn every_tool_works_within_the_agents_grants() {
     let notes = support.child("Notes").await;
     let above = root.say("Refund policy above").await;
     let policy = support.say("Refund policy").await;
-    support
-        .put("/queries/refunds", json!({"body": r#"{"text":"refund"}"#}))
-        .await
-        .ok();
-    assert_eq!(
-        probe(&alice, "Hello", json!({})).await.1,
-        json!({"instructions": "", "tools": []})
-    );
+    support.put("/queries/refunds", json!({"body": r#"{"text":"refund"}"#})).await.ok();
+    assert_eq!(probe(&alice, "Hello", json!({})).await.1, json!({"instructions": "", "tools": []}));
     support.grant("chrn_probe", &["read"]).await;
     let reading = [
         "memory_list",
@@ -128,10 +96,7 @@ async fn every_tool_works_within_the_agents_grants() {
         "memory_run_query",
         "memory_query",
     ];
-    assert_eq!(
-        probe(&alice, "Hello", json!({})).await.1["tools"],
-        json!(reading)
-    );
+    assert_eq!(probe(&alice, "Hello", json!({})).await.1["tools"], json!(reading));
     notes.grant("chrn_probe", &["write"]).await;
 
     let ok = async |tool, arguments| call(&alice, tool, arguments).await.unwrap();
@@ -141,26 +106,13 @@ async fn every_tool_works_within_the_agents_grants() {
     );
     let listed = ok("memory_list", json!({"memory_id": support.id})).await;
     assert_eq!(
-        json!([
-            listed["records"][0]["id"],
-            listed["queries"][0]["name"],
-            listed["parent"]
-        ]),
+        json!([listed["records"][0]["id"], listed["queries"][0]["name"], listed["parent"]]),
         json!([policy, "refunds", null])
     );
     for (tool, arguments) in [
-        (
-            "memory_recall",
-            json!({"text": "refund", "memory_id": null}),
-        ),
-        (
-            "memory_run_query",
-            json!({"name": "refunds", "memory_id": support.id}),
-        ),
-        (
-            "memory_query",
-            json!({"statement": r#"{"text":"refund"}"#, "memory_id": support.id}),
-        ),
+        ("memory_recall", json!({"text": "refund", "memory_id": null})),
+        ("memory_run_query", json!({"name": "refunds", "memory_id": support.id})),
+        ("memory_query", json!({"statement": r#"{"text":"refund"}"#, "memory_id": support.id})),
     ] {
         let found = ok(tool, arguments).await;
         assert_eq!(each(&found["results"], "/record/id"), [&*policy], "{tool}");
@@ -172,46 +124,20 @@ async fn every_tool_works_within_the_agents_grants() {
     )
     .await);
     assert_eq!(
-        each(
-            &ok("memory_graph", json!({"around": policy})).await["nodes"],
-            "/id"
-        ),
+        each(&ok("memory_graph", json!({"around": policy})).await["nodes"], "/id"),
         [&*policy, &record]
     );
-    ok(
-        "memory_revise",
-        json!({"record_id": record, "content": "Asked thrice"}),
-    )
-    .await;
-    assert_eq!(
-        ok("memory_get", json!({"record_id": record})).await["text"],
-        "Asked thrice"
-    );
+    ok("memory_revise", json!({"record_id": record, "content": "Asked thrice"})).await;
+    assert_eq!(ok("memory_get", json!({"record_id": record})).await["text"], "Asked thrice");
     ok("memory_forget", json!({"record_id": record})).await;
     assert_eq!(notes.read(&record).await["status"], "forgotten");
 
     for (tool, arguments, refusal) in [
-        (
-            "memory_recall",
-            json!({"text": "refund", "memory_id": root.id}),
-            "memory_not_found",
-        ),
-        (
-            "memory_get",
-            json!({"record_id": above}),
-            "memory_record_not_found",
-        ),
-        (
-            "memory_forget",
-            json!({"record_id": policy}),
-            "memory_forbidden",
-        ),
+        ("memory_recall", json!({"text": "refund", "memory_id": root.id}), "memory_not_found"),
+        ("memory_get", json!({"record_id": above}), "memory_record_not_found"),
+        ("memory_forget", json!({"record_id": policy}), "memory_forbidden"),
         ("memory_get", json!({}), "memory_invalid"),
-        (
-            "memory_get",
-            json!({"id": policy}),
-            "memory_get takes no `id`.",
-        ),
+        ("memory_get", json!({"id": policy}), "memory_get takes no `id`."),
     ] {
         assert_eq!(call(&alice, tool, arguments).await, Err(refusal.into()));
     }
@@ -221,22 +147,13 @@ async fn every_tool_works_within_the_agents_grants() {
 async fn shared_harness_is_a_different_agent_for_each_principal() {
     let (server, memory) = start_with_probe().await;
     let (alice, bob) = (server.alice(), server.bob());
-    memory
-        .add(json!({"title": "Alice's secret", "attributes": {"standing": true}}))
-        .await;
+    memory.add(json!({"title": "Alice's secret", "attributes": {"standing": true}})).await;
     memory.grant("chrn_probe", &["read", "write"]).await;
-    assert_eq!(
-        probe(&bob, "Hello", json!({})).await.1,
-        json!({"instructions": "", "tools": []})
-    );
+    assert_eq!(probe(&bob, "Hello", json!({})).await.1, json!({"instructions": "", "tools": []}));
     let task =
         json!({"input": "Hello", "metadata": {"harness_id": "chrn_probe", "memory": memory.id}});
-    bob.post("/v1/responses", task)
-        .await
-        .refused(404, "memory_not_found");
-    bob.put(SETTINGS, json!({"default_memory_id": memory.id}))
-        .await
-        .refused(422, "memory_invalid");
+    bob.post("/v1/responses", task).await.refused(404, "memory_not_found");
+    bob.put(SETTINGS, json!({"default_memory_id": memory.id})).await.refused(422, "memory_invalid");
 
     let bobs = Memory::create(bob.clone(), json!({"name": "Bob's"})).await;
     bobs.grant("chrn_probe", &["read"]).await;
@@ -246,30 +163,20 @@ async fn shared_harness_is_a_different_agent_for_each_principal() {
         (vec!["Company".into()], vec!["Bob's".into()])
     );
     assert_eq!(
-        call(&bob, "memory_recall", json!({"text": "secret"}))
-            .await
-            .unwrap()["results"],
+        call(&bob, "memory_recall", json!({"text": "secret"})).await.unwrap()["results"],
         json!([])
     );
 
     // Once Bob tells Alice his agent's name, she can let it in.
     memory
-        .post(
-            "/grants",
-            json!({"principal": his["principal"], "privileges": ["read"]}),
-        )
+        .post("/grants", json!({"principal": his["principal"], "privileges": ["read"]}))
         .await
         .ok();
     assert_eq!(
-        call(&bob, "memory_recall", json!({"text": "secret"}))
-            .await
-            .unwrap()["results"][0]["memory"],
+        call(&bob, "memory_recall", json!({"text": "secret"})).await.unwrap()["results"][0]["memory"],
         "Company"
     );
-    alice
-        .get("/v1/harnesses/chrn_none/memories")
-        .await
-        .refused(404, "harness_not_found");
+    alice.get("/v1/harnesses/chrn_none/memories").await.refused(404, "harness_not_found");
 }
 
 #[tokio::test]
@@ -284,48 +191,24 @@ async fn session_is_primed_once_with_fenced_data() {
     let primed = &unfenced(&report["instructions"])["memories"][0];
     assert_eq!(each(&primed["standing"], "/title"), [hostile]);
     assert_eq!(
-        json!([
-            primed["standing"][0]["written_by"]["id"],
-            primed["children"][0]["name"]
-        ]),
+        json!([primed["standing"][0]["written_by"]["id"], primed["children"][0]["name"]]),
         json!(["alice", "Team"])
     );
     assert!(first["metadata"]["memory_primed"][&memory.id].as_u64() > Some(0));
 
     memory.add(standing("Newer")).await;
-    let (second, again) = probe(
-        &alice,
-        "Hello",
-        json!({"previous_response_id": first["id"]}),
-    )
-    .await;
+    let (second, again) =
+        probe(&alice, "Hello", json!({"previous_response_id": first["id"]})).await;
+    assert_eq!((&again, second["metadata"].get("memory_primed")), (&report, None));
+    memory.post("/erase", json!({"record_ids": [record]})).await.ok();
+    let (_, erased) = probe(&alice, "Hello", json!({"previous_response_id": second["id"]})).await;
     assert_eq!(
-        (&again, second["metadata"].get("memory_primed")),
-        (&report, None)
-    );
-    memory
-        .post("/erase", json!({"record_ids": [record]}))
-        .await
-        .ok();
-    let (_, erased) = probe(
-        &alice,
-        "Hello",
-        json!({"previous_response_id": second["id"]}),
-    )
-    .await;
-    assert_eq!(
-        each(
-            &unfenced(&erased["instructions"])["memories"][0]["standing"],
-            "/title"
-        ),
+        each(&unfenced(&erased["instructions"])["memories"][0]["standing"], "/title"),
         NOTHING
     );
     let (_, fresh) = probe(&alice, "Hello", json!({})).await;
     assert_eq!(
-        each(
-            &unfenced(&fresh["instructions"])["memories"][0]["standing"],
-            "/title"
-        ),
+        each(&unfenced(&fresh["instructions"])["memories"][0]["standing"], "/title"),
         ["Newer"]
     );
 }
@@ -334,37 +217,21 @@ async fn session_is_primed_once_with_fenced_data() {
 async fn turns_are_observed_only_where_and_when_they_should_be() {
     let (server, shared) = start_with_probe().await;
     let (alice, dana) = (server.alice(), shared.restricted_child("Dana").await);
-    let asked = async |memory: &Memory| {
-        each(
-            &memory.get("/records").await.ok()["data"],
-            "/content/0/text",
-        )
-    };
+    let asked =
+        async |memory: &Memory| each(&memory.get("/records").await.ok()["data"], "/content/0/text");
     shared.grant("chrn_probe", &["read", "write"]).await;
-    let settings = alice
-        .put(SETTINGS, json!({"default_memory_id": shared.id}))
-        .await
-        .ok();
-    assert_eq!(
-        json!([settings["observe"], settings["data"][0]["default"]]),
-        json!([true, true])
-    );
+    let settings = alice.put(SETTINGS, json!({"default_memory_id": shared.id})).await.ok();
+    assert_eq!(json!([settings["observe"], settings["data"][0]["default"]]), json!([true, true]));
     let for_dana =
         json!({"input": "Refused", "metadata": {"harness_id": "chrn_probe", "memory": dana.id}});
-    alice
-        .post("/v1/responses", for_dana.clone())
-        .await
-        .refused(404, "memory_not_found");
+    alice.post("/v1/responses", for_dana.clone()).await.refused(404, "memory_not_found");
     let grant = dana.grant("chrn_probe", &["read", "write"]).await;
 
     let (first, _) = probe(&alice, "One", for_dana).await;
     let (second, _) = probe(&alice, "Two", json!({"previous_response_id": first["id"]})).await;
     assert_eq!(second["metadata"]["memory"], dana.id);
     let elsewhere = json!({"input": "Refused", "previous_response_id": second["id"], "metadata": {"memory": shared.id}});
-    alice
-        .post("/v1/responses", elsewhere)
-        .await
-        .refused(422, "memory_invalid");
+    alice.post("/v1/responses", elsewhere).await.refused(422, "memory_invalid");
     dana.delete(&format!("/grants/{grant}")).await.ok();
     probe(
         &alice,
@@ -394,40 +261,23 @@ async fn secret_answer_is_neither_remembered_nor_observed() {
     server.add("careless", |context, sink, _| async move {
         let Some(secret) = context.env.get("SPECLOOM_SECRET") else {
             let (kind, prompt, options) = (QuestionKind::Secret, "Password?".into(), Vec::new());
-            return Ok(Outcome::InputRequired(Question {
-                kind,
-                prompt,
-                options,
-            }));
+            return Ok(Outcome::InputRequired(Question { kind, prompt, options }));
         };
-        let tool = context
-            .tools
-            .iter()
-            .find(|tool| tool.name() == "memory_remember");
+        let tool = context.tools.iter().find(|tool| tool.name() == "memory_remember");
         let record = json!({"title": format!("It is {secret}"), "attributes": {secret: [secret]}});
-        tool.unwrap()
-            .call(serde_json::from_value(record).unwrap())
-            .await
-            .unwrap();
+        tool.unwrap().call(serde_json::from_value(record).unwrap()).await.unwrap();
         sink.text(secret).await;
         Ok(Outcome::Completed)
     });
     let alice = server.alice();
     memory.grant("chrn_careless", &["read", "write"]).await;
     let metadata = json!({"harness_id": "chrn_careless", "memory": memory.id});
-    let asked = alice
-        .run(json!({"input": "Log in.", "metadata": metadata}))
-        .await;
+    let asked = alice.run(json!({"input": "Log in.", "metadata": metadata})).await;
     let question = asked["output"].as_array().unwrap().last().unwrap();
     let answer = json!([{"type": "input_response", "input_request_id": question["id"], "answer": "hunter2"}]);
-    alice
-        .run(json!({"input": answer, "previous_response_id": asked["id"]}))
-        .await;
+    alice.run(json!({"input": answer, "previous_response_id": asked["id"]})).await;
 
     let records = memory.get("/records").await.ok();
-    assert_eq!(
-        each(&records["data"], "/title"),
-        ["", "It is [redacted]", ""]
-    );
+    assert_eq!(each(&records["data"], "/title"), ["", "It is [redacted]", ""]);
     assert!(!records.to_string().contains("hunter2"));
 }

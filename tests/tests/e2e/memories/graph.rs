@@ -7,33 +7,17 @@ async fn graph_reaches_as_many_hops_as_asked_in_both_directions() {
     let (_server, root) = start().await;
     let accounts = root.child("Accounts").await;
     let dana = root.add(json!({"type": "entity", "title": "Dana"})).await;
-    let acme = accounts
-        .add(json!({"type": "entity", "title": "Acme"}))
-        .await;
+    let acme = accounts.add(json!({"type": "entity", "title": "Acme"})).await;
     let references =
         json!([{"rel": "subject", "record_id": dana}, {"rel": "object", "record_id": acme}]);
-    accounts
-        .add(json!({"title": "Job", "references": references}))
-        .await;
+    accounts.add(json!({"title": "Job", "references": references})).await;
     let old = root.link("Old", "about", &dana).await;
     root.delete(&format!("/records/{old}")).await.ok();
     root.say("Loose").await;
 
     for (memory, request, nodes, edges, truncated) in [
-        (
-            &root,
-            json!({"around": dana, "hops": 0}),
-            &["Dana"][..],
-            &[][..],
-            false,
-        ),
-        (
-            &root,
-            json!({"around": dana}),
-            &["Dana", "Job"],
-            &["subject"],
-            false,
-        ),
+        (&root, json!({"around": dana, "hops": 0}), &["Dana"][..], &[][..], false),
+        (&root, json!({"around": dana}), &["Dana", "Job"], &["subject"], false),
         (
             &root,
             json!({"around": dana, "hops": 2}),
@@ -62,26 +46,14 @@ async fn graph_reaches_as_many_hops_as_asked_in_both_directions() {
             &["subject", "object"],
             false,
         ),
-        (
-            &accounts,
-            json!({}),
-            &["Acme", "Dana", "Job"],
-            &["subject", "object"],
-            false,
-        ),
+        (&accounts, json!({}), &["Acme", "Dana", "Job"], &["subject", "object"], false),
     ] {
         let graph = memory.post("/graph", request.clone()).await.ok();
-        assert_eq!(
-            sorted(each(&graph["nodes"], "/record/title")),
-            nodes,
-            "{request}"
-        );
+        assert_eq!(sorted(each(&graph["nodes"], "/record/title")), nodes, "{request}");
         assert_eq!(each(&graph["edges"], "/rel"), edges, "{request}");
         assert_eq!(graph["truncated"], truncated, "{request}");
     }
-    root.post("/graph", json!({"hops": 4}))
-        .await
-        .refused(422, "memory_invalid");
+    root.post("/graph", json!({"hops": 4})).await.refused(422, "memory_invalid");
 }
 
 #[tokio::test]
@@ -102,15 +74,11 @@ async fn unreadable_reference_shows_only_its_record_and_survives_a_revision() {
     );
     assert_eq!(each(&graph["nodes"], "/record/title"), ["Summary"]);
 
-    for references in [
-        json!([]),
-        unavailable.clone(),
-        json!([{"rel": "about", "record_id": source}]),
-    ] {
+    for references in
+        [json!([]), unavailable.clone(), json!([{"rel": "about", "record_id": source}])]
+    {
         assert_eq!(
-            bobs.revise(&summary, json!({"references": references}))
-                .await
-                .ok()["references"],
+            bobs.revise(&summary, json!({"references": references})).await.ok()["references"],
             unavailable
         );
     }

@@ -6,10 +6,7 @@ use super::{each, id};
 const PAGE: &str = include_str!("../../../../docs/memories.md");
 
 fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
-    PAGE.split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(move |block| block.strip_prefix(language))
+    PAGE.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language))
 }
 
 #[tokio::test]
@@ -21,18 +18,11 @@ async fn examples_in_the_manual_run() {
         let (line, body) = request.split_once('\n').unwrap();
         let (method, path) = line.split_once(' ').unwrap();
         let body: Value = serde_json::from_str(body).unwrap();
-        let reply = alice
-            .send(alice.request(method.parse().unwrap(), path).json(&body))
-            .await
-            .ok();
+        let reply = alice.send(alice.request(method.parse().unwrap(), path).json(&body)).await.ok();
         if reply["object"] == "memory" {
             memory = id(&reply);
         } else if let Some(results) = reply.get("results") {
-            assert_eq!(
-                each(results, "/record/title"),
-                ["Acme renews in March"],
-                "{line}"
-            );
+            assert_eq!(each(results, "/record/title"), ["Acme renews in March"], "{line}");
             recalls += 1;
         }
     }

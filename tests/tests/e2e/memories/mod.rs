@@ -33,11 +33,7 @@ impl Memory {
     }
 
     async fn child(&self, name: &str) -> Self {
-        Self::create(
-            self.caller.clone(),
-            json!({"name": name, "parent_id": self.id}),
-        )
-        .await
+        Self::create(self.caller.clone(), json!({"name": name, "parent_id": self.id})).await
     }
 
     async fn restricted_child(&self, name: &str) -> Self {
@@ -49,10 +45,7 @@ impl Memory {
     }
 
     fn by(&self, caller: Caller) -> Self {
-        Self {
-            caller,
-            id: self.id.clone(),
-        }
+        Self { caller, id: self.id.clone() }
     }
 
     fn path(&self, rest: &str) -> String {
@@ -96,8 +89,7 @@ impl Memory {
     }
 
     async fn link(&self, title: &str, rel: &str, target: &str) -> String {
-        self.add(json!({"title": title, "references": [{"rel": rel, "record_id": target}]}))
-            .await
+        self.add(json!({"title": title, "references": [{"rel": rel, "record_id": target}]})).await
     }
 
     async fn read(&self, record: &str) -> Value {
@@ -105,9 +97,7 @@ impl Memory {
     }
 
     async fn revise(&self, record: &str, body: Value) -> Reply {
-        self.caller
-            .patch(&self.path(&format!("/records/{record}")), body)
-            .await
+        self.caller.patch(&self.path(&format!("/records/{record}")), body).await
     }
 
     async fn recall(&self, request: Value) -> Value {
@@ -126,12 +116,8 @@ fn id(object: &Value) -> String {
 
 /// The text at `pointer` in each item of a list.
 fn each(list: &Value, pointer: &str) -> Vec<String> {
-    let text = |item: &Value| {
-        item.pointer(pointer)
-            .and_then(Value::as_str)
-            .unwrap_or_default()
-            .to_owned()
-    };
+    let text =
+        |item: &Value| item.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
     list.as_array().unwrap().iter().map(text).collect()
 }
 

@@ -7,11 +7,7 @@ async fn recall_looks_down_and_says_where_to_go_next() {
     let (_server, root) = start().await;
     let sales = root.child("Sales").await;
     let acme = sales.child("Acme").await;
-    for (memory, title) in [
-        (&root, "plan top"),
-        (&sales, "plan middle"),
-        (&acme, "plan bottom"),
-    ] {
+    for (memory, title) in [(&root, "plan top"), (&sales, "plan middle"), (&acme, "plan bottom")] {
         memory.say(title).await;
     }
     let recall = sales.recall(json!({"text": "plan"})).await;
@@ -21,39 +17,21 @@ async fn recall_looks_down_and_says_where_to_go_next() {
         json!(["Company", {"count": 1}])
     );
     assert_eq!(
-        json!([
-            recall["degraded"],
-            recall["abstain"],
-            recall["results"][0]["why"]
-        ]),
+        json!([recall["degraded"], recall["abstain"], recall["results"][0]["why"]]),
         json!([[], false, ["text"]])
     );
-    assert_eq!(
-        root.find(json!({"text": "plan", "depth": 0})).await,
-        ["plan top"]
-    );
-    assert_eq!(
-        root.find(json!({"text": "plan", "depth": 1})).await,
-        ["plan middle", "plan top"]
-    );
+    assert_eq!(root.find(json!({"text": "plan", "depth": 0})).await, ["plan top"]);
+    assert_eq!(root.find(json!({"text": "plan", "depth": 1})).await, ["plan middle", "plan top"]);
 
     let nothing = root.recall(json!({"text": "absent", "boost": 2})).await;
     assert_eq!(
-        json!([
-            nothing["abstain"],
-            nothing["degraded"],
-            nothing.get("parent")
-        ]),
+        json!([nothing["abstain"], nothing["degraded"], nothing.get("parent")]),
         json!([true, ["boost:not_supported"], null])
     );
-    for request in [
-        json!({}),
-        json!({"text": " ", "filters": {}}),
-        json!({"text": "plan", "limit": 101}),
-    ] {
-        root.post("/recall", request)
-            .await
-            .refused(422, "memory_invalid");
+    for request in
+        [json!({}), json!({"text": " ", "filters": {}}), json!({"text": "plan", "limit": 101})]
+    {
+        root.post("/recall", request).await.refused(422, "memory_invalid");
     }
 }
 
@@ -61,27 +39,15 @@ async fn recall_looks_down_and_says_where_to_go_next() {
 async fn text_finds_records_with_all_its_words_in_any_script() {
     let (_server, memory) = start().await;
     let cases = [
-        (
-            "Acme renewed its contracts",
-            &["renewal", "ACME contract", "Acme's"][..],
-        ),
+        ("Acme renewed its contracts", &["renewal", "ACME contract", "Acme's"][..]),
         ("Café Zürich Straße", &["cafe", "zu\u{308}rich", "STRASSE"]),
         ("客户希望在三月续约", &["续约", "三月", "约", "客户 续约"]),
-        (
-            "東京タワーでiPhone15を買いました",
-            &["東京", "タワー", "ﾀﾜｰ", "ｉｐｈｏｎｅ１５"],
-        ),
-        (
-            "京都のガイド",
-            &["京都", "ガイド", "カ\u{3099}イト\u{3099}"],
-        ),
+        ("東京タワーでiPhone15を買いました", &["東京", "タワー", "ﾀﾜｰ", "ｉｐｈｏｎｅ１５"]),
+        ("京都のガイド", &["京都", "ガイド", "カ\u{3099}イト\u{3099}"]),
         ("서울에서 만나요", &["서울"]),
         ("Договор подписан", &["договор"]),
         ("नमस्ते दुनिया", &["नमस्ते"]),
-        (
-            "Either this OR that, NEAR \"quotes\"",
-            &["OR", "near(\"quotes\")*", "-that & !this:'"],
-        ),
+        ("Either this OR that, NEAR \"quotes\"", &["OR", "near(\"quotes\")*", "-that & !this:'"]),
     ];
     for (title, _) in cases {
         memory.say(title).await;
@@ -99,17 +65,10 @@ async fn text_finds_records_with_all_its_words_in_any_script() {
 #[tokio::test]
 async fn matches_are_ranked_by_title_repeats_and_length() {
     let (_server, memory) = start().await;
-    memory
-        .add(json!({"title": "Discount", "content": "Kept for a year."}))
-        .await;
-    memory
-        .add(json!({"title": "Short", "content": "Discount kept."}))
-        .await;
+    memory.add(json!({"title": "Discount", "content": "Kept for a year."})).await;
+    memory.add(json!({"title": "Short", "content": "Discount kept."})).await;
     memory.add(json!({"title": "Long", "content": "A discount is one of the many things that came up in a long call."})).await;
-    assert_eq!(
-        memory.find(json!({"text": "discount"})).await,
-        ["Discount", "Short", "Long"]
-    );
+    assert_eq!(memory.find(json!({"text": "discount"})).await, ["Discount", "Short", "Long"]);
 }
 
 #[tokio::test]
@@ -119,47 +78,26 @@ async fn question_is_ranked_by_its_rare_words_and_reported_as_degraded() {
     memory.say("她养了一只猫").await;
     memory.say("What is the weather").await;
     for batch in 0..2 {
-        let episodes: Vec<_> = (0..150)
-            .map(|n| json!({"content": format!("Contract {batch} {n} renews")}))
-            .collect();
-        memory
-            .post("/observe", json!({"episodes": episodes}))
-            .await
-            .ok();
+        let episodes: Vec<_> =
+            (0..150).map(|n| json!({"content": format!("Contract {batch} {n} renews")})).collect();
+        memory.post("/observe", json!({"episodes": episodes})).await.ok();
     }
     let question = json!({"query": "When is the Quillon contract?", "limit": 2});
     let recall = memory.recall(question.clone()).await;
-    assert_eq!(
-        each(&recall["results"], "/record/type"),
-        ["fact", "episode"]
-    );
-    assert_eq!(
-        recall["results"][0]["record"]["title"],
-        "Quillon ships in March"
-    );
+    assert_eq!(each(&recall["results"], "/record/type"), ["fact", "episode"]);
+    assert_eq!(recall["results"][0]["record"]["title"], "Quillon ships in March");
     assert_eq!(
         recall["degraded"],
-        json!([
-            "query:not_supported",
-            "ranking:common_words_capped_at_32_newest"
-        ])
+        json!(["query:not_supported", "ranking:common_words_capped_at_32_newest"])
     );
+    assert_eq!(memory.find(json!({"query": "我的猫叫什么？"})).await, ["她养了一只猫"]);
     assert_eq!(
-        memory.find(json!({"query": "我的猫叫什么？"})).await,
-        ["她养了一只猫"]
-    );
-    assert_eq!(
-        memory
-            .find(json!({"query": "contract renewal", "text": "march"}))
-            .await,
+        memory.find(json!({"query": "contract renewal", "text": "march"})).await,
         ["Quillon ships in March"]
     );
 
     // What another principal knows does not move a score.
-    super::Memory::create(server.bob(), json!({"name": "Bob's"}))
-        .await
-        .say("Quillon")
-        .await;
+    super::Memory::create(server.bob(), json!({"name": "Bob's"})).await.say("Quillon").await;
     assert_eq!(memory.recall(question).await, recall);
 }
 
@@ -173,22 +111,14 @@ async fn filters_select_by_field() {
             json!({"account": "acme", "seats": 5, "tags": ["eu", "vip"], "owner": {"name": "Dana"}}),
             "2024-01-01",
         ),
-        (
-            "b",
-            "fact",
-            json!({"account": "Acme", "seats": 50.0, "tags": ["us"]}),
-            "2024-06-01",
-        ),
+        ("b", "fact", json!({"account": "Acme", "seats": 50.0, "tags": ["us"]}), "2024-06-01"),
         ("c", "note", json!({"seats": "5"}), "2025-01-01"),
     ] {
         memory.add(json!({"title": title, "type": kind, "attributes": attributes, "time": {"valid_from": from}})).await;
     }
     let is =
         |field: &str, op: &str, value: Value| json!({"field": field, "op": op, "value": value});
-    let (note, few) = (
-        is("type", "eq", json!("note")),
-        is("attributes.seats", "lt", json!(10)),
-    );
+    let (note, few) = (is("type", "eq", json!("note")), is("attributes.seats", "lt", json!(10)));
     for (filter, expected) in [
         (is("attributes.account", "eq", json!("acme")), "a"),
         (is("attributes.account", "ne", json!("acme")), "bc"),
@@ -202,18 +132,12 @@ async fn filters_select_by_field() {
         (is("attributes.tags", "contains", json!("vip")), "a"),
         (is("attributes.tags", "eq", json!(["us"])), "b"),
         (is("attributes.owner.name", "eq", json!("Dana")), "a"),
-        (
-            is("time.valid_from", "lte", json!("2024-06-01T02:00:00+02:00")),
-            "ab",
-        ),
+        (is("time.valid_from", "lte", json!("2024-06-01T02:00:00+02:00")), "ab"),
         (is("time.valid_from", "gt", json!("2024-06-01")), "c"),
         (is("time.valid_to", "eq", json!(null)), "abc"),
         (is("time.written_at", "lt", json!("9999-01-01")), "abc"),
         (json!({"or": [note, few]}), "ac"),
-        (
-            json!({"or": [note, is("time.valid_from", "eq", json!("2024-01-01"))]}),
-            "ac",
-        ),
+        (json!({"or": [note, is("time.valid_from", "eq", json!("2024-01-01"))]}), "ac"),
         (json!({"and": [{"not": note}, {"not": few}]}), "b"),
     ] {
         assert_eq!(
@@ -223,10 +147,7 @@ async fn filters_select_by_field() {
         );
     }
     // The one match lies beyond the first page of candidates.
-    assert_eq!(
-        memory.find(json!({"filters": few, "limit": 1})).await,
-        ["a"]
-    );
+    assert_eq!(memory.find(json!({"filters": few, "limit": 1})).await, ["a"]);
     assert_eq!(
         memory.recall(json!({"text": "c", "filters": note})).await["results"][0]["why"],
         json!(["text", "filters"])
@@ -237,10 +158,7 @@ async fn filters_select_by_field() {
         is("time.valid_to", "lt", json!(1)),
         json!({"and": []}),
     ] {
-        memory
-            .post("/recall", json!({"filters": filter}))
-            .await
-            .refused(422, "memory_invalid");
+        memory.post("/recall", json!({"filters": filter})).await.refused(422, "memory_invalid");
     }
 }
 
@@ -252,16 +170,11 @@ async fn named_and_free_queries_read_one_memory_with_checked_parameters() {
         (&memory, "other", "zeta"),
         (&memory.child("Below").await, "below", "acme"),
     ] {
-        memory
-            .add(json!({"title": title, "attributes": {"account": account}}))
-            .await;
+        memory.add(json!({"title": title, "attributes": {"account": account}})).await;
     }
     let body = json!({"filters": {"field": "attributes.account", "op": "eq", "value": {"$param": "account"}}}).to_string();
     let params = json!({"type": "object", "required": ["account"], "properties": {"account": {"type": "string"}}});
-    let defined = memory
-        .put("/queries/deals", json!({"body": body, "params": params}))
-        .await
-        .ok();
+    let defined = memory.put("/queries/deals", json!({"body": body, "params": params})).await.ok();
     assert_eq!(
         json!([defined["name"], defined["language"], defined["requires"]]),
         json!(["deals", "recall", "read"])
@@ -270,33 +183,19 @@ async fn named_and_free_queries_read_one_memory_with_checked_parameters() {
 
     let acme = json!({"params": {"account": "acme"}});
     assert_eq!(
-        each(
-            &memory.post("/queries/deals", acme.clone()).await.ok()["results"],
-            "/record/title"
-        ),
+        each(&memory.post("/queries/deals", acme.clone()).await.ok()["results"], "/record/title"),
         ["ours"]
     );
-    let free = memory
-        .post(
-            "/query",
-            json!({"statement": body, "params": acme["params"]}),
-        )
-        .await
-        .ok();
+    let free =
+        memory.post("/query", json!({"statement": body, "params": acme["params"]})).await.ok();
     assert_eq!(each(&free["results"], "/record/title"), ["ours"]);
     memory
         .post("/queries/deals", json!({"params": {"account": 1}}))
         .await
         .refused(422, "memory_invalid");
+    memory.post("/queries/none", acme.clone()).await.refused(404, "memory_not_found");
     memory
-        .post("/queries/none", acme.clone())
-        .await
-        .refused(404, "memory_not_found");
-    memory
-        .post(
-            "/query",
-            json!({"statement": r#"{"text":"below","depth":1}"#}),
-        )
+        .post("/query", json!({"statement": r#"{"text":"below","depth":1}"#}))
         .await
         .refused(422, "memory_invalid");
     memory
@@ -304,10 +203,7 @@ async fn named_and_free_queries_read_one_memory_with_checked_parameters() {
         .await
         .refused(422, "memory_unsupported");
     memory
-        .put(
-            "/queries/deals",
-            json!({"body": "MATCH (n)", "language": "cypher"}),
-        )
+        .put("/queries/deals", json!({"body": "MATCH (n)", "language": "cypher"}))
         .await
         .refused(422, "memory_unsupported");
     for params in [
@@ -323,15 +219,8 @@ async fn named_and_free_queries_read_one_memory_with_checked_parameters() {
 
     memory.grant("bob", &["read"]).await;
     memory
-        .put(
-            "/queries/deals",
-            json!({"body": body, "params": params, "requires": "write"}),
-        )
+        .put("/queries/deals", json!({"body": body, "params": params, "requires": "write"}))
         .await
         .ok();
-    memory
-        .by(server.bob())
-        .post("/queries/deals", acme)
-        .await
-        .refused(403, "memory_forbidden");
+    memory.by(server.bob()).post("/queries/deals", acme).await.refused(403, "memory_forbidden");
 }

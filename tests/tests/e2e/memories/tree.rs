@@ -14,14 +14,8 @@ async fn memories_form_a_tree_that_is_listed_by_level() {
 
     let read = acme.get("").await.ok();
     assert_eq!(read["ancestors"], json!([root.id, sales.id]));
-    assert_eq!(
-        (&read["parent_id"], &read["records"]),
-        (&json!(sales.id), &json!({"count": 1}))
-    );
-    assert_eq!(
-        read["privileges"],
-        json!(["read", "write", "create", "delete"])
-    );
+    assert_eq!((&read["parent_id"], &read["records"]), (&json!(sales.id), &json!({"count": 1})));
+    assert_eq!(read["privileges"], json!(["read", "write", "create", "delete"]));
     assert_eq!(root.get("").await.ok()["children"]["count"], 2);
 
     for (query, expected) in [
@@ -51,35 +45,17 @@ async fn memory_moves_with_its_subtree_but_never_into_it() {
     let acme = sales.child("Acme").await;
     legal.grant("bob", &["read"]).await;
     for parent in [&sales, &acme] {
-        sales
-            .put("", json!({"parent_id": parent.id}))
-            .await
-            .refused(422, "memory_invalid");
+        sales.put("", json!({"parent_id": parent.id})).await.refused(422, "memory_invalid");
     }
     let moved = sales
-        .put(
-            "",
-            json!({"parent_id": legal.id, "name": "Deals", "description": "Open deals"}),
-        )
+        .put("", json!({"parent_id": legal.id, "name": "Deals", "description": "Open deals"}))
         .await
         .ok();
-    assert_eq!(
-        (&moved["name"], &moved["description"]),
-        (&json!("Deals"), &json!("Open deals"))
-    );
-    assert_eq!(
-        acme.by(server.bob()).get("").await.ok()["ancestors"],
-        json!([legal.id, sales.id])
-    );
+    assert_eq!((&moved["name"], &moved["description"]), (&json!("Deals"), &json!("Open deals")));
+    assert_eq!(acme.by(server.bob()).get("").await.ok()["ancestors"], json!([legal.id, sales.id]));
 
-    assert_eq!(
-        sales.put("", json!({"parent_id": null})).await.ok()["name"],
-        "Deals"
-    );
-    acme.by(server.bob())
-        .get("")
-        .await
-        .refused(404, "memory_not_found");
+    assert_eq!(sales.put("", json!({"parent_id": null})).await.ok()["name"], "Deals");
+    acme.by(server.bob()).get("").await.refused(404, "memory_not_found");
 }
 
 #[tokio::test]
@@ -90,16 +66,10 @@ async fn tree_has_at_most_32_levels() {
         line.push(line[line.len() - 1].child("Level").await);
     }
     let deeper = json!({"name": "Too deep", "parent_id": line[31].id});
-    server
-        .alice()
-        .post("/v1/memories", deeper)
-        .await
-        .refused(422, "memory_invalid");
+    server.alice().post("/v1/memories", deeper).await.refused(422, "memory_invalid");
     let pair = Memory::create(server.alice(), json!({"name": "Pair"})).await;
     pair.child("Below").await;
-    pair.put("", json!({"parent_id": line[30].id}))
-        .await
-        .refused(422, "memory_invalid");
+    pair.put("", json!({"parent_id": line[30].id})).await.refused(422, "memory_invalid");
     pair.put("", json!({"parent_id": line[29].id})).await.ok();
     line[31].say("deepest").await;
     assert_eq!(line[0].find(json!({"text": "deepest"})).await, ["deepest"]);
@@ -110,34 +80,17 @@ async fn deleting_a_memory_leaves_no_record_or_file_of_its_subtree() {
     let (server, root) = start().await;
     let child = root.child("Sales").await;
     let file = server.alice().upload("a.txt", "bytes").await.ok();
-    child
-        .add(json!({"content": [{"type": "file", "file": {"id": file["id"]}}]}))
-        .await;
-    let episodes: Vec<_> = (0..70)
-        .map(|turn| json!({"content": format!("turn {turn}")}))
-        .collect();
-    child
-        .post("/observe", json!({"episodes": episodes}))
-        .await
-        .ok();
+    child.add(json!({"content": [{"type": "file", "file": {"id": file["id"]}}]})).await;
+    let episodes: Vec<_> = (0..70).map(|turn| json!({"content": format!("turn {turn}")})).collect();
+    child.post("/observe", json!({"episodes": episodes})).await.ok();
     let folder = server.folder().join("data/blobs/memories").join(&child.id);
     assert!(folder.exists());
 
-    assert_eq!(
-        root.delete("").await.ok()["memories"],
-        json!([root.id, child.id])
-    );
+    assert_eq!(root.delete("").await.ok()["memories"], json!([root.id, child.id]));
     child.get("").await.refused(404, "memory_not_found");
     let left = "SELECT 1 FROM memory_versions UNION ALL SELECT 1 FROM memory_purges UNION ALL SELECT 1 FROM memory_grants";
     eventually(async || {
-        server
-            .engine()
-            .store()
-            .all(sql(left))
-            .await
-            .unwrap()
-            .is_empty()
-            .then_some(())
+        server.engine().store().all(sql(left)).await.unwrap().is_empty().then_some(())
     })
     .await;
     assert!(!folder.exists());
@@ -151,10 +104,7 @@ async fn memories_survive_a_crash() {
     memory.grant("chrn_echo", &["read"]).await;
     server.restart().await;
     assert_eq!(
-        memory
-            .by(server.alice())
-            .find(json!({"text": "quillon"}))
-            .await,
+        memory.by(server.alice()).find(json!({"text": "quillon"})).await,
         ["Quillon renews in March"]
     );
     let response = server.alice().run(json!({"input": "Hello."})).await;
@@ -165,17 +115,10 @@ async fn memories_survive_a_crash() {
 async fn provider_declares_what_it_lacks_and_refuses_it() {
     let (server, memory) = start().await;
     let alice = server.alice();
-    assert_eq!(
-        alice.get("/v1/uhp").await.ok()["capabilities"]["memories"],
-        true
-    );
+    assert_eq!(alice.get("/v1/uhp").await.ok()["capabilities"]["memories"], true);
     let provider = &alice.get("/v1/memories/providers").await.ok()["data"][0];
     assert_eq!(
-        json!([
-            provider["derivation"],
-            provider["consolidate"],
-            provider["types"]
-        ]),
+        json!([provider["derivation"], provider["consolidate"], provider["types"]]),
         json!(["none", false, false])
     );
     let types = alice.get("/v1/memories/types").await.ok();
@@ -184,30 +127,16 @@ async fn provider_declares_what_it_lacks_and_refuses_it() {
         ["episode", "fact", "note", "procedure", "link", "entity"]
     );
     alice
-        .post(
-            "/v1/memories",
-            json!({"name": "Other", "provider": "other"}),
-        )
+        .post("/v1/memories", json!({"name": "Other", "provider": "other"}))
         .await
         .refused(422, "memory_invalid");
 
     assert_eq!(memory.get("/consolidations").await.ok()["data"], json!([]));
-    for path in [
-        "/jobs/hjob_1",
-        "/consolidations/hcon_1",
-        "/consolidations/hcon_1/changes",
-    ] {
+    for path in ["/jobs/hjob_1", "/consolidations/hcon_1", "/consolidations/hcon_1/changes"] {
         memory.get(path).await.refused(422, "memory_unsupported");
     }
     let operation = format!("/records/{}/operations/move", memory.say("Meeting").await);
-    for path in [
-        "/consolidations",
-        "/consolidations/hcon_1/revert",
-        &operation,
-    ] {
-        memory
-            .post(path, json!({}))
-            .await
-            .refused(422, "memory_unsupported");
+    for path in ["/consolidations", "/consolidations/hcon_1/revert", &operation] {
+        memory.post(path, json!({})).await.refused(422, "memory_unsupported");
     }
 }

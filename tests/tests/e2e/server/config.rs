@@ -24,23 +24,11 @@ fn load(text: &str) -> Result<Config, String> {
 fn fault_in_a_config_names_its_line() {
     let harness = |keys: &str| format!("{TOKEN}[[harnesses]]\nid = 'a'\n{keys}");
     for (config, expected) in [
-        (
-            format!("\nlisten_on = 1\n{TOKEN}"),
-            "c.toml:2: unknown key `listen_on`",
-        ),
-        (
-            format!("listen = '0.0.0.0:1'\n{TOKEN}"),
-            "c.toml:1: beyond loopback",
-        ),
+        (format!("\nlisten_on = 1\n{TOKEN}"), "c.toml:2: unknown key `listen_on`"),
+        (format!("listen = '0.0.0.0:1'\n{TOKEN}"), "c.toml:1: beyond loopback"),
         (ECHO.into(), "c.toml:1: no tokens"),
-        (
-            format!("{TOKEN}{TOKEN}"),
-            "c.toml:6: this token is listed twice",
-        ),
-        (
-            "[[tokens]]\nprincipal = 'a'\ntoken = private".into(),
-            "c.toml:3: ",
-        ),
+        (format!("{TOKEN}{TOKEN}"), "c.toml:6: this token is listed twice"),
+        ("[[tokens]]\nprincipal = 'a'\ntoken = private".into(), "c.toml:3: "),
         (
             "[[tokens]]\nprincipal = 'a'\ntoken_env = 'SPECLOOM_UNSET'".into(),
             "c.toml:3: `SPECLOOM_UNSET`",
@@ -52,27 +40,13 @@ fn fault_in_a_config_names_its_line() {
         ),
         (harness(""), "c.toml:4: missing key `kind`"),
         (harness("kind = 'magic'"), "c.toml:6: unknown value `magic`"),
-        (
-            harness("kind = 'scripted'\nrepeats = 2"),
-            "c.toml:7: unknown key `repeats`",
-        ),
-        (
-            harness("kind = 'scripted'\nrepeat = 'x'"),
-            "c.toml:7: invalid type",
-        ),
+        (harness("kind = 'scripted'\nrepeats = 2"), "c.toml:7: unknown key `repeats`"),
+        (harness("kind = 'scripted'\nrepeat = 'x'"), "c.toml:7: invalid type"),
         (harness("kind = 'acp'"), "c.toml:4: missing key `command`"),
-        (
-            harness("kind = 'acp'\ncommand = ['specloom-no-such-program']"),
-            "c.toml:7: ",
-        ),
-        (
-            format!("{TOKEN}{ECHO}{ECHO}"),
-            "c.toml:8: the id `echo` is repeated",
-        ),
+        (harness("kind = 'acp'\ncommand = ['specloom-no-such-program']"), "c.toml:7: "),
+        (format!("{TOKEN}{ECHO}{ECHO}"), "c.toml:8: the id `echo` is repeated"),
     ] {
-        let error = load(&config)
-            .err()
-            .unwrap_or_else(|| panic!("accepted:\n{config}"));
+        let error = load(&config).err().unwrap_or_else(|| panic!("accepted:\n{config}"));
         assert!(
             error.contains(expected) && !error.contains("private"),
             "{error}\nshould say: {expected}"
@@ -88,11 +62,8 @@ fn config_saved_on_windows_loads() {
 
 #[tokio::test]
 async fn bad_config_exits_with_2() {
-    let output = server_command()
-        .args(["serve", "--config", "/nonexistent.toml"])
-        .output()
-        .await
-        .unwrap();
+    let output =
+        server_command().args(["serve", "--config", "/nonexistent.toml"]).output().await.unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("/nonexistent.toml"));
 }
@@ -102,9 +73,7 @@ async fn server_without_a_config_keeps_its_token_and_private_data() {
     let folder = TempDir::new().unwrap();
     let start = async || {
         let mut command = server_command();
-        command
-            .args(["serve", "--listen", "127.0.0.1:0"])
-            .current_dir(folder.path());
+        command.args(["serve", "--listen", "127.0.0.1:0"]).current_dir(folder.path());
         listening(command.stderr(std::process::Stdio::null())).await
     };
     let (mut child, url) = start().await.unwrap();
@@ -117,22 +86,11 @@ async fn server_without_a_config_keeps_its_token_and_private_data() {
 
     child.kill().await.unwrap();
     let (_child, url) = start().await.unwrap();
-    assert_eq!(
-        Caller::new(&url, Some(token.trim()))
-            .get(&path(&response))
-            .await
-            .ok(),
-        response
-    );
+    assert_eq!(Caller::new(&url, Some(token.trim())).get(&path(&response)).await.ok(), response);
 }
 
 fn check_private(path: &Path) {
-    assert_eq!(
-        path.metadata().unwrap().permissions().mode() & 0o077,
-        0,
-        "{}",
-        path.display()
-    );
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     for entry in std::fs::read_dir(path).into_iter().flatten() {
         check_private(&entry.unwrap().path());
     }
@@ -146,35 +104,18 @@ async fn reload_changes_harnesses_and_leaves_running_turns_alone() {
     let (_, events) = under_way(&alice).await;
 
     let added = "[[harnesses]]\nid = 'new'\nkind = 'scripted'\nreply = 'new'\n";
-    assert!(
-        server
-            .reload(&format!("{added}{ECHO}reply = 'changed'"))
-            .await
-    );
+    assert!(server.reload(&format!("{added}{ECHO}reply = 'changed'")).await);
     assert_eq!(ids().await, json!(["chrn_new", "chrn_echo"]));
     assert_eq!(text(&alice.run(json!({"input": "hi"})).await), "new");
     assert_eq!(
-        text(
-            &alice
-                .run(json!({"input": "hi", "metadata": {"harness_id": "chrn_echo"}}))
-                .await
-        ),
+        text(&alice.run(json!({"input": "hi", "metadata": {"harness_id": "chrn_echo"}})).await),
         "changed"
     );
-    assert_eq!(
-        text(&events.rest().await.pop().unwrap()["response"]),
-        "tick".repeat(50)
-    );
+    assert_eq!(text(&events.rest().await.pop().unwrap()["response"]), "tick".repeat(50));
 
     assert!(!server.reload(&format!("{ECHO}{ECHO}")).await);
     assert_eq!(ids().await, json!(["chrn_new", "chrn_echo"]));
     assert!(server.reload(TOKEN).await);
-    alice
-        .get("/v1/harnesses")
-        .await
-        .refused(401, "invalid_credential");
-    Caller::new(server.url(), Some("private"))
-        .get("/v1/harnesses")
-        .await
-        .ok();
+    alice.get("/v1/harnesses").await.refused(401, "invalid_credential");
+    Caller::new(server.url(), Some("private")).get("/v1/harnesses").await.ok();
 }

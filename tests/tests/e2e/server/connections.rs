@@ -7,36 +7,18 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 async fn certificate_is_served_with_strict_transport_security() {
     let folder = tempfile::TempDir::new().unwrap();
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (certificate, key) = (
-        folder.path().join("cert.pem"),
-        folder.path().join("key.pem"),
-    );
+    let (certificate, key) = (folder.path().join("cert.pem"), folder.path().join("key.pem"));
     std::fs::write(&certificate, made.cert.pem()).unwrap();
     std::fs::write(&key, made.signing_key.serialize_pem()).unwrap();
-    let server = TestServer::start(&format!(
-        "[tls]\ncertificate = {certificate:?}\nkey = {key:?}"
-    ))
-    .await;
+    let server =
+        TestServer::start(&format!("[tls]\ncertificate = {certificate:?}\nkey = {key:?}")).await;
 
     let root = reqwest::Certificate::from_der(made.cert.der()).unwrap();
-    let client = reqwest::Client::builder()
-        .no_proxy()
-        .tls_certs_only([root])
-        .build()
-        .unwrap();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
     let url = format!("{}/v1/uhp", server.url());
     let reply = client.get(&url).send().await.unwrap();
-    assert_eq!(
-        reply.headers()["strict-transport-security"],
-        "max-age=31536000"
-    );
-    assert!(
-        client
-            .get(url.replace("https", "http"))
-            .send()
-            .await
-            .is_err()
-    );
+    assert_eq!(reply.headers()["strict-transport-security"], "max-age=31536000");
+    assert!(client.get(url.replace("https", "http")).send().await.is_err());
 }
 
 #[tokio::test]
@@ -58,8 +40,5 @@ async fn slow_headers_and_bodies_are_told_the_limit() {
         head.starts_with("HTTP/1.1 408") && head.contains("specloom_request_timeout"),
         "{head}"
     );
-    assert!(
-        body.starts_with("HTTP/1.1 400") && body.contains("limit of 1 s"),
-        "{body}"
-    );
+    assert!(body.starts_with("HTTP/1.1 400") && body.contains("limit of 1 s"), "{body}");
 }

@@ -21,20 +21,11 @@ async fn load(caller: Caller, mode: usize, told: mpsc::UnboundedSender<Told>) ->
     let harness = if mode == 0 { "chrn_echo" } else { "chrn_slow" };
     let body = json!({"input": "hi", "background": mode == 1, "stream": mode > 1, "metadata": {"harness_id": harness}});
     loop {
-        let reply = caller
-            .request(Method::POST, "/v1/responses")
-            .json(&body)
-            .send()
-            .await
-            .ok()?;
+        let reply = caller.request(Method::POST, "/v1/responses").json(&body).send().await.ok()?;
         assert_eq!(reply.status(), 200);
         let news = match mode {
             0 | 1 => Told::Response(reply.json().await.ok()?),
-            _ => Told::Events(
-                specloom_tests::harness::EventReader::new(reply)
-                    .rest()
-                    .await,
-            ),
+            _ => Told::Events(specloom_tests::harness::EventReader::new(reply).rest().await),
         };
         told.send(news).ok()?;
     }
@@ -46,9 +37,8 @@ async fn repeated_kills_under_load_lose_nothing_that_a_client_saw() {
     let (mut all, mut interrupted) = (Vec::new(), 0);
     for round in 0..6 {
         let (sender, mut told) = mpsc::unbounded_channel();
-        let clients: Vec<_> = (0..8)
-            .map(|mode| tokio::spawn(load(server.alice(), mode, sender.clone())))
-            .collect();
+        let clients: Vec<_> =
+            (0..8).map(|mode| tokio::spawn(load(server.alice(), mode, sender.clone()))).collect();
         all.push(told.recv().await.unwrap());
         tokio::time::sleep(Duration::from_millis(5 + 37 * round)).await;
         server.restart().await;
@@ -71,10 +61,7 @@ async fn repeated_kills_under_load_lose_nothing_that_a_client_saw() {
                 assert_eq!(events[..seen.len()], seen[..]);
                 let last = events.pop().unwrap()["response"].take();
                 assert_eq!(
-                    events
-                        .iter()
-                        .filter_map(|event| event["delta"].as_str())
-                        .collect::<String>(),
+                    events.iter().filter_map(|event| event["delta"].as_str()).collect::<String>(),
                     text(&last)
                 );
                 last
@@ -100,21 +87,14 @@ async fn repeated_kills_under_load_lose_nothing_that_a_client_saw() {
 #[tokio::test]
 async fn idempotency_key_holds_across_a_restart() {
     let mut server = TestServer::spawn(&slow(10_000)).await;
-    let first = keyed(
-        &server.alice(),
-        "key",
-        &json!({"input": "hi", "background": true}),
-    )
-    .await
-    .ok();
+    let first =
+        keyed(&server.alice(), "key", &json!({"input": "hi", "background": true})).await.ok();
     eventually(async || {
         (!text(&server.alice().get(&path(&first)).await.ok()).is_empty()).then_some(())
     })
     .await;
     server.restart().await;
-    let repeat = keyed(&server.alice(), "key", &json!({"input": "hi"}))
-        .await
-        .ok();
+    let repeat = keyed(&server.alice(), "key", &json!({"input": "hi"})).await.ok();
     assert_eq!(
         (&repeat["id"], &repeat["error"]["detail"]["reason"]),
         (&first["id"], &json!("interrupted"))
@@ -127,18 +107,9 @@ async fn cut_turn_resumes_once_with_its_workspace() {
     let alice = server.alice();
     let prompt =
         "Run: test -e a.txt && mv a.txt b.txt || echo kept > a.txt\nRun: test -e b.txt || sleep 30";
-    let started = alice
-        .run(json!({"input": prompt, "background": true}))
+    let started = alice.run(json!({"input": prompt, "background": true})).await;
+    eventually(async || alice.get(&path(&started)).await.text().contains("sleep 30").then_some(()))
         .await;
-    eventually(async || {
-        alice
-            .get(&path(&started))
-            .await
-            .text()
-            .contains("sleep 30")
-            .then_some(())
-    })
-    .await;
     server.restart().await;
 
     let alice = server.alice();
@@ -147,32 +118,21 @@ async fn cut_turn_resumes_once_with_its_workspace() {
         cut["error"]["detail"],
         json!({"reason": "interrupted", "workspace": "kept", "effects_may_repeat": true})
     );
-    let resume = after(
-        &cut,
-        json!([{"type": "resume", "note": "Go on.\nRun: cat b.txt"}]),
-    );
+    let resume = after(&cut, json!([{"type": "resume", "note": "Go on.\nRun: cat b.txt"}]));
     let resumed = keyed(&alice, "key", &resume).await.ok();
     assert!(text(&resumed).contains("kept"), "{resumed}");
     assert_eq!(session(&resumed), session(&cut));
     assert_eq!(keyed(&alice, "key", &resume).await.ok(), resumed);
-    alice
-        .post("/v1/responses", resume)
-        .await
-        .refused(409, "resume_not_pending");
+    alice.post("/v1/responses", resume).await.refused(409, "resume_not_pending");
     let finished = after(&resumed, json!([{"type": "resume"}]));
-    alice
-        .post("/v1/responses", finished)
-        .await
-        .refused(409, "resume_not_pending");
+    alice.post("/v1/responses", finished).await.refused(409, "resume_not_pending");
 }
 
 #[tokio::test]
 async fn full_disk_gives_an_envelope_and_the_server_carries_on() {
     let mut server = TestServer::spawn(&format!("{}{ECHO}", slow(25))).await;
-    let (alice, quick) = (
-        server.alice(),
-        json!({"input": "hi", "metadata": {"harness_id": "chrn_echo"}}),
-    );
+    let (alice, quick) =
+        (server.alice(), json!({"input": "hi", "metadata": {"harness_id": "chrn_echo"}}));
     let before = alice.run(quick.clone()).await;
     let (running, _events) = under_way(&alice).await;
 
@@ -181,10 +141,7 @@ async fn full_disk_gives_an_envelope_and_the_server_carries_on() {
     prlimit(
         Some(server.pid()),
         Resource::Fsize,
-        rustix::process::Rlimit {
-            current: Some(0),
-            ..usual
-        },
+        rustix::process::Rlimit { current: Some(0), ..usual },
     )
     .unwrap();
     let refusal = keyed(&alice, "key", &quick).await;
@@ -197,10 +154,7 @@ async fn full_disk_gives_an_envelope_and_the_server_carries_on() {
         (unkeyed.status, &unkeyed.headers["x-should-retry"]),
         (503, &"false".try_into().unwrap())
     );
-    alice
-        .upload("a.txt", "a")
-        .await
-        .refused(503, "specloom_storage_unavailable");
+    alice.upload("a.txt", "a").await.refused(503, "specloom_storage_unavailable");
     assert_eq!(alice.get(&path(&before)).await.ok(), before);
 
     prlimit(Some(server.pid()), Resource::Fsize, usual).unwrap();

@@ -19,13 +19,8 @@ async fn run(folder: &Path, line: &str) -> Result<String, String> {
 #[tokio::test]
 async fn a_backup_of_a_running_server_can_be_pruned_and_served() {
     let server = TestServer::start(ECHO).await;
-    let (folder, response) = (
-        server.folder(),
-        server.alice().run(json!({"input": "hi"})).await,
-    );
-    run(folder, "backup copy --config config.toml")
-        .await
-        .unwrap();
+    let (folder, response) = (server.folder(), server.alice().run(json!({"input": "hi"})).await);
+    run(folder, "backup copy --config config.toml").await.unwrap();
     for (line, complaint) in [
         ("backup copy", "already exists"),
         ("backup other --data-dir nowhere", "has no SQLite store"),
@@ -39,19 +34,10 @@ async fn a_backup_of_a_running_server_can_be_pruned_and_served() {
     assert_eq!(pruned.unwrap(), "deleted 0 sessions\n");
 
     let config = std::fs::read_to_string(folder.join("config.toml")).unwrap();
-    std::fs::write(
-        folder.join("copy.toml"),
-        format!("data_dir = 'copy'\n{config}"),
-    )
-    .unwrap();
+    std::fs::write(folder.join("copy.toml"), format!("data_dir = 'copy'\n{config}")).unwrap();
     let mut serve = server_command();
-    serve
-        .args(["serve", "--config", "copy.toml"])
-        .current_dir(folder);
+    serve.args(["serve", "--config", "copy.toml"]).current_dir(folder);
     let (_copy, url) = listening(&mut serve).await.unwrap();
     let caller = Caller::new(&url, Some("token-of-alice"));
-    assert_eq!(
-        caller.get(&crate::uhp::path(&response)).await.ok(),
-        response
-    );
+    assert_eq!(caller.get(&crate::uhp::path(&response)).await.ok(), response);
 }

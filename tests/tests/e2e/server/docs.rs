@@ -10,12 +10,7 @@ use specloom_tests::harness::{Caller, ECHO, TestServer};
 #[path = "../../../../runtime/examples/own_driver.rs"]
 mod own_driver;
 
-const PAGES: [&str; 4] = [
-    "docs/server.md",
-    "docs/uhp.md",
-    "docs/operations.md",
-    "docs/cluster.md",
-];
+const PAGES: [&str; 4] = ["docs/server.md", "docs/uhp.md", "docs/operations.md", "docs/cluster.md"];
 
 fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)
@@ -27,9 +22,7 @@ fn read(name: &str) -> String {
 
 fn blocks(language: &str) -> Vec<String> {
     let text = PAGES.map(read).concat();
-    let blocks = text
-        .split("```")
-        .filter_map(|block| block.strip_prefix(&format!("{language}\n")));
+    let blocks = text.split("```").filter_map(|block| block.strip_prefix(&format!("{language}\n")));
     let blocks: Vec<_> = blocks.map(String::from).collect();
     assert!(!blocks.is_empty());
     blocks
@@ -52,10 +45,7 @@ fn configs_in_the_manual_load_and_fit_the_schema() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &block).unwrap();
         Config::load(file.path()).unwrap();
-        assert!(
-            fits(&block) && !fits(&format!("{block}misspelt = 1")),
-            "{block}"
-        );
+        assert!(fits(&block) && !fits(&format!("{block}misspelt = 1")), "{block}");
     }
 }
 
@@ -65,16 +55,13 @@ async fn requests_in_the_manual_succeed() {
     let (alice, mut last) = (server.alice(), json!(null));
     for block in blocks("http") {
         let block = block.replace("{response}", last["id"].as_str().unwrap_or_default());
-        let block = block.replace(
-            "{session}",
-            last["metadata"]["session_id"].as_str().unwrap_or_default(),
-        );
+        let block =
+            block.replace("{session}", last["metadata"]["session_id"].as_str().unwrap_or_default());
         let (head, body) = block.split_once("\n\n").unwrap_or((&block, ""));
         let mut lines = head.lines();
         let (method, path) = lines.next().unwrap().split_once(' ').unwrap();
-        let mut request = alice
-            .request(method.parse().unwrap(), path)
-            .header("content-type", "application/json");
+        let mut request =
+            alice.request(method.parse().unwrap(), path).header("content-type", "application/json");
         for (name, value) in lines.map(|line| line.split_once(": ").unwrap()) {
             request = request.header(name, value);
         }
@@ -91,24 +78,16 @@ async fn library_example_serves_its_driver_under_a_prefix() {
     let folder = tempfile::TempDir::new().unwrap();
     let app = own_driver::app(folder.path(), "secret").await.unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let caller = Caller::new(
-        &format!("http://{}/agent", listener.local_addr().unwrap()),
-        Some("secret"),
-    );
+    let caller =
+        Caller::new(&format!("http://{}/agent", listener.local_addr().unwrap()), Some("secret"));
     tokio::spawn(axum::serve(listener, app).into_future());
     let response = caller.run(json!({"input": "hi"})).await;
     assert_eq!(crate::uhp::text(&response), "HI");
-    assert_eq!(
-        caller.get(&crate::uhp::path(&response)).await.ok(),
-        response
-    );
+    assert_eq!(caller.get(&crate::uhp::path(&response)).await.ok(), response);
     // It claims none of the chapters that it was not given.
     let discovery = caller.get("/v1/uhp").await.ok();
     assert_eq!(
-        (
-            &discovery["conformance_class"],
-            &discovery["capabilities"]["memories"]
-        ),
+        (&discovery["conformance_class"], &discovery["capabilities"]["memories"]),
         (&json!("extended"), &json!(false))
     );
 }

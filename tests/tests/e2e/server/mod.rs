@@ -19,9 +19,8 @@ fn slow(repeat: u32) -> String {
 
 /// Starts a task on the default harness, and reads its stream up to the first text.
 async fn under_way(caller: &Caller) -> (Value, EventReader) {
-    let request = caller
-        .request(Method::POST, "/v1/responses")
-        .json(&json!({"input": "hi", "stream": true}));
+    let request =
+        caller.request(Method::POST, "/v1/responses").json(&json!({"input": "hi", "stream": true}));
     let mut events = caller.open(request).await;
     let response = events.until("response.created").await["response"].take();
     events.until("response.output_text.delta").await;

@@ -37,11 +37,7 @@ async fn callbacks_arrive_signed_and_in_order() {
     let (service, endpoint) = (Service::start().await, Endpoint::start().await);
     let alice = service.alice();
     let steps = json!([{"progress": [5, ""]}, {"text": "not sent"}, "wait", {"log": "l"}]);
-    let path = submit(
-        &alice,
-        script(steps, json!({"callback_endpoint": endpoint.url()})),
-    )
-    .await;
+    let path = submit(&alice, script(steps, json!({"callback_endpoint": endpoint.url()}))).await;
     eventually(async || (endpoint.posted().len() == 2).then_some(())).await;
     service.proceed();
 
@@ -69,13 +65,9 @@ async fn retries_keep_their_webhook_id() {
     submit(&service.alice(), script(json!([{"log": "l"}]), transport)).await;
     let posted = endpoint.results(3).await;
     let attempts = posted.chunk_by(|a, b| a.header("webhook-id") == b.header("webhook-id"));
-    let attempts: Vec<_> = attempts
-        .map(|all| (all[0].kind(), all.len(), all[0].body == all[2].body))
-        .collect();
-    assert_eq!(
-        attempts,
-        [("event", 3, true), ("event", 3, true), ("result", 3, true)]
-    );
+    let attempts: Vec<_> =
+        attempts.map(|all| (all[0].kind(), all.len(), all[0].body == all[2].body)).collect();
+    assert_eq!(attempts, [("event", 3, true), ("event", 3, true), ("result", 3, true)]);
 }
 
 #[tokio::test]
@@ -89,41 +81,21 @@ async fn hybrid_streams_chunks_by_callback() {
     service.proceed();
 
     let posted = endpoint.results(1).await;
-    assert_eq!(
-        kinds(&posted),
-        ["chunk", "chunk", "chunk", "complete", "result"]
-    );
+    assert_eq!(kinds(&posted), ["chunk", "chunk", "chunk", "complete", "result"]);
     let bodies: Vec<_> = posted.iter().map(Posted::json).collect();
     let record = service.alice().get(&format!("{path}/chunks")).await.ok();
-    assert_eq!(
-        (json!(bodies[..3]), &bodies[3]),
-        (record["chunks"].clone(), &record["complete"])
-    );
+    assert_eq!((json!(bodies[..3]), &bodies[3]), (record["chunks"].clone(), &record["complete"]));
 }
 
 #[tokio::test]
 async fn failed_and_cancelled_tasks_call_back() {
     let (service, endpoint) = (Service::start().await, Endpoint::start().await);
     let alice = service.alice();
-    submit(
-        &alice,
-        script(json!([{"fail": "no"}]), results_only(endpoint.url())),
-    )
-    .await;
-    assert_eq!(
-        endpoint.results(1).await[0].json()["task"]["error"]["message"],
-        "no"
-    );
-    let path = submit(
-        &alice,
-        script(json!(["wait"]), results_only(endpoint.url())),
-    )
-    .await;
+    submit(&alice, script(json!([{"fail": "no"}]), results_only(endpoint.url()))).await;
+    assert_eq!(endpoint.results(1).await[0].json()["task"]["error"]["message"], "no");
+    let path = submit(&alice, script(json!(["wait"]), results_only(endpoint.url()))).await;
     alice.post_empty(&format!("{path}/cancel")).await.ok();
-    assert_eq!(
-        endpoint.results(2).await[1].json()["task"]["status"],
-        "cancelled"
-    );
+    assert_eq!(endpoint.results(2).await[1].json()["task"]["status"], "cancelled");
 }
 
 #[tokio::test]
@@ -133,16 +105,10 @@ async fn spent_retries_record_4001_and_leave_the_result() {
     let path = submit(&alice, script(json!([]), results_only(endpoint.url()))).await;
     assert!(given_up(&alice, &path).await.contains("answered 500"));
     assert_eq!(endpoint.posted().len(), 3);
-    assert_eq!(
-        once(&alice, &path, "status", "completed").await["result"],
-        "done"
-    );
+    assert_eq!(once(&alice, &path, "status", "completed").await["result"], "done");
 
     let page = alice.get(&format!("{path}/events")).await.ok();
-    let after = format!(
-        "{path}/events?since={}",
-        page["next_cursor"].as_str().unwrap()
-    );
+    let after = format!("{path}/events?since={}", page["next_cursor"].as_str().unwrap());
     assert_eq!(alice.get(&after).await.ok()["events"], json!([]));
 }
 
@@ -163,10 +129,7 @@ async fn redirect_and_refused_connection_are_failures() {
     let closed = TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let closed_url = format!("http://{}", closed.local_addr().unwrap());
-    for (url, reason) in [
-        (moved.url(), "answered 307"),
-        (&closed_url, "could not be reached"),
-    ] {
+    for (url, reason) in [(moved.url(), "answered 307"), (&closed_url, "could not be reached")] {
         let path = submit(&alice, script(json!([]), results_only(url))).await;
         assert!(given_up(&alice, &path).await.contains(reason));
     }
@@ -180,11 +143,7 @@ async fn silent_endpoint_times_out() {
     })
     .await;
     let silent = Endpoint::answering(|_| None).await;
-    let path = submit(
-        &service.alice(),
-        script(json!([]), results_only(silent.url())),
-    )
-    .await;
+    let path = submit(&service.alice(), script(json!([]), results_only(silent.url()))).await;
     assert!(given_up(&service.alice(), &path).await.contains("in time"));
 }
 

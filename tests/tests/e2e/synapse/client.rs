@@ -40,10 +40,7 @@ async fn listening(service: &Service) -> Listening {
     let door = move |request: Request, next: Next| {
         let (left, count) = (left.clone(), count.clone());
         async move {
-            if left
-                .fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1))
-                .is_ok()
-            {
+            if left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok() {
                 return StatusCode::BAD_GATEWAY.into_response();
             }
             let is_result = request.headers()["synapse-event"] == "result";
@@ -62,13 +59,7 @@ async fn listening(service: &Service) -> Listening {
         receiver.router().layer(from_fn(door))
     })
     .await;
-    Listening {
-        client,
-        served,
-        refusals,
-        acknowledged,
-        handled,
-    }
+    Listening { client, served, refusals, acknowledged, handled }
 }
 
 #[tokio::test]
@@ -78,25 +69,12 @@ async fn one_call_gives_the_result_in_every_mode() {
     let check = async |name| {
         let client = &client.client;
         let body = json!({"type": "echo", "input": [name], "transport": mode(name)});
-        assert_eq!(
-            client.run(request(body)).await.unwrap().result,
-            json!([name])
-        );
-        let failed = client
-            .run(request(script(json!([{"fail": "no"}]), mode(name))))
-            .await;
+        assert_eq!(client.run(request(body)).await.unwrap().result, json!([name]));
+        let failed = client.run(request(script(json!([{"fail": "no"}]), mode(name)))).await;
         assert!(matches!(failed, Err(Error::Failed { error, .. }) if error.message == "no"));
     };
-    tokio::join!(
-        check("sync"),
-        check("polling"),
-        check("callback"),
-        check("hybrid")
-    );
-    let refused = client
-        .client
-        .run(request(json!({"type": "nothing", "input": 1})))
-        .await;
+    tokio::join!(check("sync"), check("polling"), check("callback"), check("hybrid"));
+    let refused = client.client.run(request(json!({"type": "nothing", "input": 1}))).await;
     assert_eq!(refused.unwrap_err().code(), Some(404));
 }
 
@@ -105,10 +83,7 @@ async fn call_with_the_same_key_gets_the_first_result() {
     let service = Service::start().await;
     let listening = listening(&service).await;
     let call = || {
-        listening.client.run_once(
-            "key",
-            request(script(json!([{"sleep": 50}]), mode("callback"))),
-        )
+        listening.client.run_once("key", request(script(json!([{"sleep": 50}]), mode("callback"))))
     };
     let (first, second) = tokio::join!(call(), call());
     assert_eq!(first.as_ref().unwrap(), &second.unwrap());
@@ -121,28 +96,15 @@ async fn hybrid_takes_the_first_answer_once() {
     let service = Service::start().await;
     let listening = listening(&service).await;
     let never_polls = json!({"preferred": "hybrid", "polling_interval": 86400});
-    listening
-        .client
-        .run(request(script(json!([]), never_polls)))
-        .await
-        .unwrap();
+    listening.client.run(request(script(json!([]), never_polls))).await.unwrap();
 
     listening.refusals.store(usize::MAX, SeqCst);
-    let polled = listening
-        .client
-        .run(request(script(json!([]), mode("hybrid"))))
-        .await;
+    let polled = listening.client.run(request(script(json!([]), mode("hybrid")))).await;
     assert_eq!(polled.unwrap().result, "done");
     listening.refusals.store(0, SeqCst);
     eventually(async || (listening.acknowledged.load(SeqCst) == 2).then_some(())).await;
     let handled = listening.handled.lock().unwrap();
-    assert_eq!(
-        handled
-            .iter()
-            .map(|it| it.callback.kind())
-            .collect::<Vec<_>>(),
-        ["event"; 2]
-    );
+    assert_eq!(handled.iter().map(|it| it.callback.kind()).collect::<Vec<_>>(), ["event"; 2]);
 }
 
 #[tokio::test]
@@ -150,9 +112,7 @@ async fn client_raises_4002_at_its_deadline() {
     let service = Service::start().await;
     let alice = service.alice();
     let hasty = service.client().with_timeout(TICK * 10);
-    let sync = hasty
-        .run(request(script(json!([{"sleep": 600_000}]), mode("sync"))))
-        .await;
+    let sync = hasty.run(request(script(json!([{"sleep": 600_000}]), mode("sync")))).await;
     assert_eq!(sync.unwrap_err().code(), Some(4002));
 
     let path = submit(&alice, script(json!(["wait"]), mode("polling"))).await;
@@ -160,15 +120,9 @@ async fn client_raises_4002_at_its_deadline() {
     let late = hasty.wait(id, TICK).await.unwrap_err();
     assert!(matches!(&late, Error::Timeout { task: Some(task) } if task == id));
     assert_eq!(late.code(), Some(4002));
-    assert_eq!(
-        hasty.chunks(id, TICK).next().await.unwrap_err().code(),
-        Some(4002)
-    );
+    assert_eq!(hasty.chunks(id, TICK).next().await.unwrap_err().code(), Some(4002));
     alice.post_empty(&format!("{path}/cancel")).await.ok();
-    assert!(matches!(
-        service.client().wait(id, TICK).await,
-        Err(Error::Cancelled { .. })
-    ));
+    assert!(matches!(service.client().wait(id, TICK).await, Err(Error::Cancelled { .. })));
 }
 
 #[tokio::test]
@@ -194,18 +148,12 @@ async fn client_sends_its_etag_and_outlasts_an_outage() {
     };
     let server = Served::start(|_| Router::new().fallback(answer)).await;
     let began = tokio::time::Instant::now();
-    let completed = client(server.url())
-        .run(request(script(json!([]), mode("polling"))))
-        .await;
+    let completed = client(server.url()).run(request(script(json!([]), mode("polling")))).await;
     assert_eq!(completed.unwrap().result, 7);
     assert!(began.elapsed() >= Duration::from_secs(3));
     let seen = seen.lock().unwrap();
     assert_eq!(seen[0]["idempotency-key"], seen[1]["idempotency-key"]);
-    assert!(
-        seen[2..]
-            .iter()
-            .all(|headers| headers["if-none-match"] == "\"1\"")
-    );
+    assert!(seen[2..].iter().all(|headers| headers["if-none-match"] == "\"1\""));
 }
 
 #[tokio::test]
@@ -217,25 +165,16 @@ async fn stream_is_reassembled_in_every_mode() {
         let body = json!({"type": "bytes", "input": 1_500_000, "transport": mode(name)});
         let mut bytes = Vec::new();
         let chunks = client.stream(request(body)).await.unwrap();
-        assert_eq!(
-            chunks.copy_to(&mut bytes).await.unwrap().result,
-            bytes.len()
-        );
+        assert_eq!(chunks.copy_to(&mut bytes).await.unwrap().result, bytes.len());
         assert_eq!((bytes.len(), bytes[300]), (1_500_000, 49), "{name}");
 
         let body = script(json!([{"text": "a"}, {"fail": "no"}]), mode(name));
         let mut chunks = client.stream(request(body)).await.unwrap();
         assert_eq!(chunks.next().await.unwrap().unwrap().data, b"a");
-        assert!(
-            matches!(chunks.next().await, Err(Error::Failed { .. })),
-            "{name}"
-        );
+        assert!(matches!(chunks.next().await, Err(Error::Failed { .. })), "{name}");
     };
     let modes = ["sync", "polling", "callback", "hybrid"].map(|name| check(&open.client, name));
-    tokio::join!(
-        futures_util::future::join_all(modes),
-        check(&shut.client, "hybrid")
-    );
+    tokio::join!(futures_util::future::join_all(modes), check(&shut.client, "hybrid"));
 }
 
 /// Reads the stream `abc` from a server that sends and keeps only these of its chunks.
@@ -246,25 +185,18 @@ async fn read_faulty(live: &[usize], kept: &[usize], checksum: &str) -> Result<V
     };
     let complete = json!({"task_id": "t", "total_chunks": 3, "full_content_checksum": checksum});
     let end = live.contains(&3).then(|| complete.clone());
-    let events: String = (live.iter().map(chunk).chain(end))
-        .map(|data| format!("data: {data}\n\n"))
-        .collect();
+    let events: String =
+        (live.iter().map(chunk).chain(end)).map(|data| format!("data: {data}\n\n")).collect();
     let kept: Value = kept.iter().map(chunk).collect();
     let page =
         Json(json!({"success": true, "chunks": kept, "has_more": false, "complete": complete}));
-    let headers = [
-        ("content-type", "text/event-stream"),
-        ("location", "t"),
-        ("synapse-transport", "sync"),
-    ];
-    let router = Router::new()
-        .route(SUBMIT, post((headers, events)))
-        .route("/v1/tasks/t/chunks", get(page));
+    let headers =
+        [("content-type", "text/event-stream"), ("location", "t"), ("synapse-transport", "sync")];
+    let router =
+        Router::new().route(SUBMIT, post((headers, events))).route("/v1/tasks/t/chunks", get(page));
     let server = Served::start(|_| router).await;
     let mut bytes = Vec::new();
-    let chunks = client(server.url())
-        .stream(request(json!({"type": "t", "input": 1})))
-        .await?;
+    let chunks = client(server.url()).stream(request(json!({"type": "t", "input": 1}))).await?;
     chunks.copy_to(&mut bytes).await.map(|_| bytes)
 }
 
@@ -280,23 +212,14 @@ async fn client_refills_gaps_and_drops_repeats() {
 #[tokio::test]
 async fn client_raises_4005_on_a_gap_it_cannot_refill() {
     for (live, kept) in [(&[1, 3][..], &[1, 3][..]), (&[1, 3], &[]), (&[1], &[1, 2])] {
-        assert_eq!(
-            read_faulty(live, kept, ABC).await.unwrap_err().code(),
-            Some(4005)
-        );
+        assert_eq!(read_faulty(live, kept, ABC).await.unwrap_err().code(), Some(4005));
     }
 }
 
 #[tokio::test]
 async fn client_refuses_a_wrong_checksum() {
     let read = read_faulty(&[1, 2, 3], &[], &ABC.replace("ba", "ab")).await;
-    assert!(matches!(
-        read,
-        Err(Error::Stream {
-            cause: StreamError::Checksum { .. },
-            ..
-        })
-    ));
+    assert!(matches!(read, Err(Error::Stream { cause: StreamError::Checksum { .. }, .. })));
 }
 
 #[tokio::test]
@@ -317,9 +240,7 @@ async fn receiver_verifies_signatures_and_drops_repeats() {
         (&posted[0], posted[0].body.clone(), 204),
         (&posted[0], posted[0].body.clone(), 204),
     ] {
-        let request = sender
-            .request(Method::POST, "/hook")
-            .headers(post.headers.clone());
+        let request = sender.request(Method::POST, "/hook").headers(post.headers.clone());
         assert_eq!(sender.send(request.body(body)).await.status, status);
     }
     let handled = listening.handled.lock().unwrap();
@@ -338,11 +259,7 @@ async fn callback_comes_again_if_its_handler_fails() {
         let attempt = count.fetch_add(1, SeqCst);
         async move {
             assert!(attempt != 1, "the second attempt panics");
-            if attempt == 0 {
-                Err("not yet".into())
-            } else {
-                Ok(())
-            }
+            if attempt == 0 { Err("not yet".into()) } else { Ok(()) }
         }
     };
     let receiver = |url: &str| Receiver::new(url, secret).unwrap().with_handler(handler);

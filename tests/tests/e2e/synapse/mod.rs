@@ -56,16 +56,9 @@ fn each(list: &Value, key: &str) -> Value {
 #[track_caller]
 fn check_refusal(reply: &Reply, status: u16, code: i64, mentions: &str) {
     let (text, error) = (reply.text(), &reply.json["error"]);
-    assert_eq!(
-        (reply.status, error["code"].as_i64()),
-        (status, Some(code)),
-        "{text}"
-    );
+    assert_eq!((reply.status, error["code"].as_i64()), (status, Some(code)), "{text}");
     assert_eq!(reply.json["success"], false);
-    assert!(
-        error["message"].as_str().unwrap().contains(mentions),
-        "{text}"
-    );
+    assert!(error["message"].as_str().unwrap().contains(mentions), "{text}");
 }
 
 async fn total(caller: &Caller) -> Value {

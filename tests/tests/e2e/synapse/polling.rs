@@ -22,10 +22,7 @@ async fn status_reports_progress_message_and_eta() {
     let path = submit(&alice, script(steps, mode("polling"))).await;
 
     let task = once(&alice, &path, "progress", 25).await;
-    assert_eq!(
-        [&task["status"], &task["message"]],
-        ["running", "a quarter"]
-    );
+    assert_eq!([&task["status"], &task["message"]], ["running", "a quarter"]);
     assert!(time(&task["created_at"]) < time(&task["updated_at"]));
     assert!(time(&task["created_at"]) < time(&task["eta"]));
 
@@ -46,9 +43,7 @@ async fn unchanged_task_is_304() {
     let steps = json!([{"progress": [1, ""]}, "wait", {"progress": [2, ""]}, "wait"]);
     let path = submit(&alice, script(steps, mode("polling"))).await;
     let ask = async |known: &str| {
-        let request = alice
-            .request(Method::GET, &path)
-            .header("if-none-match", known);
+        let request = alice.request(Method::GET, &path).header("if-none-match", known);
         alice.send(request).await
     };
     let task = once(&alice, &path, "progress", 1).await;
@@ -63,10 +58,7 @@ async fn unchanged_task_is_304() {
     once(&alice, &path, "progress", 2).await;
     let changed = ask(etag).await;
     assert_eq!(changed.status, 200);
-    assert_eq!(
-        changed.headers["etag"],
-        changed.json["task"]["etag"].as_str().unwrap()
-    );
+    assert_eq!(changed.headers["etag"], changed.json["task"]["etag"].as_str().unwrap());
 }
 
 #[tokio::test]
@@ -74,38 +66,21 @@ async fn list_pages_and_filters() {
     let service = Service::start().await;
     let alice = service.alice();
     for input in 0..5 {
-        submit(
-            &alice,
-            json!({"type": "echo", "input": input, "transport": mode("sync")}),
-        )
-        .await;
+        submit(&alice, json!({"type": "echo", "input": input, "transport": mode("sync")})).await;
     }
     submit(&alice, script(json!([{"fail": "no"}]), mode("sync"))).await;
     for (query, results, numbers, has_more) in [
         ("", json!([null, 4, 3, 2, 1, 0]), [6, 20, 0], false),
         ("limit=2&offset=1", json!([4, 3]), [6, 2, 1], true),
-        (
-            "status=completed&limit=2&offset=3",
-            json!([1, 0]),
-            [5, 2, 3],
-            false,
-        ),
+        ("status=completed&limit=2&offset=3", json!([1, 0]), [5, 2, 3], false),
         ("status=failed", json!([null]), [1, 20, 0], false),
         ("status=running", json!([]), [0, 20, 0], false),
         ("offset=9", json!([]), [6, 20, 9], false),
     ] {
         let page = alice.get(&format!("/v1/tasks?{query}")).await.ok();
         assert_eq!(each(&page["tasks"], "result"), results, "{query}");
-        assert_eq!(
-            [&page["total"], &page["limit"], &page["offset"]],
-            numbers,
-            "{query}"
-        );
-        assert_eq!(
-            [&page["success"], &page["has_more"]],
-            [true, has_more],
-            "{query}"
-        );
+        assert_eq!([&page["total"], &page["limit"], &page["offset"]], numbers, "{query}");
+        assert_eq!([&page["success"], &page["has_more"]], [true, has_more], "{query}");
     }
 }
 
@@ -128,10 +103,7 @@ async fn events_tell_the_story_of_a_task() {
     let path = submit(&alice, script(json!([{"fail": "no luck"}]), mode("sync"))).await;
     let error = json!({"code": 500, "message": "no luck"});
     let failed = json!(["status_update", {"status": "failed", "reason": "no luck"}]);
-    assert_eq!(
-        story(&alice, &path).await,
-        [running, failed, json!(["error", error])]
-    );
+    assert_eq!(story(&alice, &path).await, [running, failed, json!(["error", error])]);
     assert_eq!(alice.get(&path).await.ok()["task"]["error"], error);
 }
 
@@ -142,15 +114,8 @@ async fn progress_events_obey_the_preferences() {
     let steps = json!([{"progress": [1, ""]}, {"progress": [2, ""]}, {"sleep": 1100}, {"progress": [3, ""]}]);
     let check = async |key: &str, value: Value, expected: &[i64]| {
         let transport = json!({"preferred": "sync", key: value});
-        let story = story(
-            &alice,
-            &submit(&alice, script(steps.clone(), transport)).await,
-        )
-        .await;
-        let told: Vec<_> = story
-            .iter()
-            .filter_map(|it| it[1]["progress"].as_i64())
-            .collect();
+        let story = story(&alice, &submit(&alice, script(steps.clone(), transport)).await).await;
+        let told: Vec<_> = story.iter().filter_map(|it| it[1]["progress"].as_i64()).collect();
         assert_eq!(told, expected, "{key}");
     };
     tokio::join!(
@@ -174,10 +139,7 @@ async fn cursor_resumes_after_catching_up() {
     };
     once(&alice, &path, "progress", 1).await;
     let first = after(&json!("")).await;
-    assert_eq!(
-        each(&first["events"], "type"),
-        json!(["status_update", "progress"])
-    );
+    assert_eq!(each(&first["events"], "type"), json!(["status_update", "progress"]));
     time(&first["events"][0]["timestamp"]);
     let idle = after(&first["next_cursor"]).await;
     assert_eq!(idle["events"], json!([]));
@@ -185,10 +147,7 @@ async fn cursor_resumes_after_catching_up() {
     service.proceed();
     once(&alice, &path, "status", "completed").await;
     let rest = after(&idle["next_cursor"]).await;
-    assert_eq!(
-        each(&rest["events"], "type"),
-        json!(["log", "status_update", "complete"])
-    );
+    assert_eq!(each(&rest["events"], "type"), json!(["log", "status_update", "complete"]));
     let last = after(&rest["events"][1]["id"]).await;
     assert_eq!(each(&last["events"], "type"), json!(["complete"]));
     assert_eq!(after(&rest["next_cursor"]).await["events"], json!([]));
@@ -198,16 +157,11 @@ async fn cursor_resumes_after_catching_up() {
 async fn long_log_comes_in_pages() {
     let service = Service::start().await;
     let alice = service.alice();
-    let lines: Vec<_> = (0..20_000)
-        .map(|line| json!({"log": line.to_string()}))
-        .collect();
+    let lines: Vec<_> = (0..20_000).map(|line| json!({"log": line.to_string()})).collect();
     let path = submit(&alice, script(json!(lines), mode("sync"))).await;
     let (mut since, mut read, mut pages) = (String::new(), Vec::new(), 0);
     loop {
-        let page = alice
-            .get(&format!("{path}/events?since={since}"))
-            .await
-            .ok();
+        let page = alice.get(&format!("{path}/events?since={since}")).await.ok();
         let events = page["events"].as_array().unwrap().iter();
         let logs = events.filter(|event| event["type"] == "log");
         read.extend(logs.map(|event| json!({"log": event["data"]["text"]})));
@@ -216,9 +170,5 @@ async fn long_log_comes_in_pages() {
             break;
         }
     }
-    assert!(
-        pages > 1 && read == lines,
-        "{pages} pages, {} lines",
-        read.len()
-    );
+    assert!(pages > 1 && read == lines, "{pages} pages, {} lines", read.len());
 }

@@ -30,21 +30,10 @@ async fn harness_result_has_text_and_response_id() {
     assert_eq!(each(&chunks["chunks"], "data"), json!(["ok", "ok", ""]));
 
     let id = result["response_id"].as_str().unwrap();
-    assert_eq!(
-        alice.get(&format!("/v1/responses/{id}")).await.ok()["status"],
-        "completed"
-    );
-    let next = alice
-        .run(json!({"input": "More.", "previous_response_id": id}))
-        .await;
-    let task = alice
-        .get(&format!("/v1/tasks/{}", next["id"].as_str().unwrap()))
-        .await
-        .ok();
-    assert_eq!(
-        task["task"]["result"],
-        json!({"text": "okok", "response_id": next["id"]})
-    );
+    assert_eq!(alice.get(&format!("/v1/responses/{id}")).await.ok()["status"], "completed");
+    let next = alice.run(json!({"input": "More.", "previous_response_id": id})).await;
+    let task = alice.get(&format!("/v1/tasks/{}", next["id"].as_str().unwrap())).await.ok();
+    assert_eq!(task["task"]["result"], json!({"text": "okok", "response_id": next["id"]}));
 
     let object = json!({"type": "echo", "input": {"text": "hello"}});
     check_refusal(&alice.post(SUBMIT, object).await, 400, 400, "`input`");
@@ -54,10 +43,7 @@ async fn harness_result_has_text_and_response_id() {
 async fn incomplete_turn_is_a_failed_task() {
     let server = TestServer::start(&format!("[limits]\noutput_bytes = 3\n{ECHO}repeat = 5")).await;
     let task = &server.alice().post(SUBMIT, chat()).await.ok()["task"];
-    assert_eq!(
-        [&task["status"], &task["message"]],
-        ["failed", "max_output_tokens"]
-    );
+    assert_eq!([&task["status"], &task["message"]], ["failed", "max_output_tokens"]);
     let failed = server.alice().get("/v1/tasks?status=failed").await.ok();
     assert_eq!(&failed["tasks"][0], task);
 }
@@ -79,12 +65,7 @@ async fn each_principal_has_its_own_lasting_secret() {
     server.restart().await;
     assert_eq!(secret(&server.alice()).await, made);
     assert_eq!(secret(&server.bob()).await, configured);
-    check_refusal(
-        &server.anonymous().get("/v1/callbacks/secret").await,
-        401,
-        401,
-        "token",
-    );
+    check_refusal(&server.anonymous().get("/v1/callbacks/secret").await, 401, 401, "token");
 }
 
 #[tokio::test]
@@ -92,9 +73,8 @@ async fn uhp_background_response_calls_back() {
     let server = TestServer::start(&format!("{LOOPBACK}{ECHO}")).await;
     let (alice, endpoint) = (server.alice(), Endpoint::start().await);
     let metadata = json!({"callback_endpoint": endpoint.url()});
-    let response = alice
-        .run(json!({"input": "Go.", "background": true, "metadata": metadata}))
-        .await;
+    let response =
+        alice.run(json!({"input": "Go.", "background": true, "metadata": metadata})).await;
 
     let [post] = &endpoint.results(1).await[..] else {
         panic!("more than the result was sent");
@@ -103,10 +83,7 @@ async fn uhp_background_response_calls_back() {
     webhook.verify(&post.body, &post.headers).unwrap();
     let task = &post.json()["task"];
     assert_eq!(task["id"], response["id"]);
-    assert_eq!(
-        task["result"],
-        json!({"text": "ok", "response_id": response["id"]})
-    );
+    assert_eq!(task["result"], json!({"text": "ok", "response_id": response["id"]}));
 }
 
 #[tokio::test]
@@ -120,10 +97,7 @@ async fn unusable_uhp_endpoint_is_invalid_input() {
         let server = TestServer::start(&format!("{config}{ECHO}")).await;
         let body = json!({"input": "Go.", "store": store, "metadata": {"callback_endpoint": url}});
         let reply = server.alice().post("/v1/responses", body).await;
-        assert_eq!(
-            reply.refused(400, "invalid_input")["param"],
-            "metadata.callback_endpoint"
-        );
+        assert_eq!(reply.refused(400, "invalid_input")["param"], "metadata.callback_endpoint");
         assert_eq!(total(&server.alice()).await, 0);
     }
     assert!(endpoint.posted().is_empty());
@@ -140,19 +114,13 @@ async fn task_cut_off_by_a_kill_calls_back_as_failed() {
     super::once(&server.alice(), &path, "status", "running").await;
     server.restart().await;
     let task = &endpoint.results(1).await.pop().unwrap().json()["task"];
-    assert_eq!(
-        (&task["status"], &task["error"]["code"]),
-        (&json!("failed"), &json!(503))
-    );
+    assert_eq!((&task["status"], &task["error"]["code"]), (&json!("failed"), &json!(503)));
 }
 
 #[tokio::test]
 async fn config_in_the_manual_is_taken_and_bad_ones_name_their_key() {
     let page = include_str!("../../../../docs/synapse.md");
-    let block = page
-        .split("```")
-        .find_map(|it| it.strip_prefix("toml"))
-        .unwrap();
+    let block = page.split("```").find_map(|it| it.strip_prefix("toml")).unwrap();
     let folder = tempfile::TempDir::new().unwrap();
     let load = |table: &str| {
         let file = folder.path().join("config.toml");
@@ -160,24 +128,15 @@ async fn config_in_the_manual_is_taken_and_bad_ones_name_their_key() {
         std::fs::write(&file, format!("{table}\n{tokens}")).unwrap();
         specloom_server::config::Config::load(&file)
     };
-    assert_eq!(
-        load(block).unwrap().callbacks.retry_seconds,
-        [1.0, 10.0, 60.0]
-    );
+    assert_eq!(load(block).unwrap().callbacks.retry_seconds, [1.0, 10.0, 60.0]);
     for (line, mentions) in [
         ("allow = ['intranet']", "not a network"),
         ("retry_seconds = [1, -1]", "0.001 seconds"),
         ("timeout_seconds = nan", "0.001 seconds"),
         ("secrets = { a = 'short' }", "whsec_"),
-        (
-            "secrets_env = { a = 'NO_SUCH_VARIABLE' }",
-            "NO_SUCH_VARIABLE",
-        ),
+        ("secrets_env = { a = 'NO_SUCH_VARIABLE' }", "NO_SUCH_VARIABLE"),
     ] {
-        let error = load(&format!("[callbacks]\n{line}"))
-            .err()
-            .unwrap()
-            .to_string();
+        let error = load(&format!("[callbacks]\n{line}")).err().unwrap().to_string();
         assert!(error.contains(mentions), "{error}");
     }
 }

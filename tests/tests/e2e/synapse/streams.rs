@@ -12,10 +12,7 @@ const EMPTY: &str = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495
 
 /// Runs `steps` as a sync stream, and gives each event's `event`, `id` and `data`.
 async fn frames(service: &Service, steps: Value) -> Value {
-    let reply = service
-        .alice()
-        .post(SUBMIT, streamed(script(steps, mode("sync"))))
-        .await;
+    let reply = service.alice().post(SUBMIT, streamed(script(steps, mode("sync")))).await;
     assert_eq!(reply.headers["content-type"], "text/event-stream");
     let text = reply.text();
     assert!(text.ends_with("\n\n") && !text.contains('\r'));
@@ -43,14 +40,8 @@ async fn sync_stream_frames_every_chunk_type() {
         each(&data, "chunk_type"),
         json!(["text", "binary", "audio", "video", "text", null])
     );
-    assert_eq!(
-        each(&data, "data"),
-        json!(["é\n", "AP8=", "AQ==", "Ag==", "", null])
-    );
-    assert_eq!(
-        each(&data, "final"),
-        json!([false, false, false, false, true, null])
-    );
+    assert_eq!(each(&data, "data"), json!(["é\n", "AP8=", "AQ==", "Ag==", "", null]));
+    assert_eq!(each(&data, "final"), json!([false, false, false, false, true, null]));
     let checksum = "sha256:1d792efaf8650cc54e4e05a75a0e4ca547815fc820fb6d6a534259f477400dc6";
     let complete = json!({"task_id": data[0]["task_id"], "total_chunks": 5, "full_content_checksum": checksum, "result": "done"});
     assert_eq!(data[5], complete);
@@ -60,20 +51,13 @@ async fn sync_stream_frames_every_chunk_type() {
 async fn empty_stream_is_one_final_chunk() {
     let data = each(&frames(&Service::start().await, json!([])).await, "data");
     assert_eq!(each(&data, "final"), json!([true, null]));
-    assert_eq!(
-        (&data[0]["data"], &data[1]["total_chunks"]),
-        (&json!(""), &json!(1))
-    );
+    assert_eq!((&data[0]["data"], &data[1]["total_chunks"]), (&json!(""), &json!(1)));
     assert_eq!(data[1]["full_content_checksum"], EMPTY);
 }
 
 #[tokio::test]
 async fn failed_stream_ends_in_an_error_event() {
-    let frames = frames(
-        &Service::start().await,
-        json!([{"text": "a"}, {"fail": "no"}]),
-    )
-    .await;
+    let frames = frames(&Service::start().await, json!([{"text": "a"}, {"fail": "no"}])).await;
     assert_eq!(each(&frames, "event"), json!(["chunk", "error"]));
     assert_eq!(frames[1]["data"], json!({"code": 500, "message": "no"}));
 }
@@ -84,29 +68,18 @@ async fn chunks_are_recorded_without_streaming() {
     let alice = service.alice();
     let steps = json!([{"text": "a"}, {"progress": [1, ""]}, "wait", {"binary": b"bc"}]);
     let path = submit(&alice, script(steps, mode("polling"))).await;
-    let after = async |since: u64| {
-        alice
-            .get(&format!("{path}/chunks?since={since}"))
-            .await
-            .ok()
-    };
+    let after = async |since: u64| alice.get(&format!("{path}/chunks?since={since}")).await.ok();
 
     once(&alice, &path, "progress", 1).await;
     let early = after(0).await;
     assert_eq!(each(&early["chunks"], "data"), json!(["a"]));
-    assert_eq!(
-        (&early["has_more"], early.get("complete")),
-        (&json!(false), None)
-    );
+    assert_eq!((&early["has_more"], early.get("complete")), (&json!(false), None));
 
     service.proceed();
     once(&alice, &path, "status", "completed").await;
-    for (since, sequences) in [
-        (0, json!([1, 2, 3])),
-        (1, json!([2, 3])),
-        (2, json!([3])),
-        (9, json!([])),
-    ] {
+    for (since, sequences) in
+        [(0, json!([1, 2, 3])), (1, json!([2, 3])), (2, json!([3])), (9, json!([]))]
+    {
         let page = after(since).await;
         assert_eq!(each(&page["chunks"], "sequence"), sequences);
         assert_eq!(page["complete"]["full_content_checksum"], ABC);
@@ -117,20 +90,9 @@ async fn chunks_are_recorded_without_streaming() {
 async fn dropped_stream_can_be_fetched_to_its_end() {
     let service = Service::start().await;
     let alice = service.alice();
-    let body = streamed(script(
-        json!([{"text": "a"}, "wait", {"text": "bc"}]),
-        mode("sync"),
-    ));
-    let mut reply = alice
-        .request(Method::POST, SUBMIT)
-        .json(&body)
-        .send()
-        .await
-        .unwrap();
-    let path = format!(
-        "/v1/tasks/{}",
-        reply.headers()["location"].to_str().unwrap()
-    );
+    let body = streamed(script(json!([{"text": "a"}, "wait", {"text": "bc"}]), mode("sync")));
+    let mut reply = alice.request(Method::POST, SUBMIT).json(&body).send().await.unwrap();
+    let path = format!("/v1/tasks/{}", reply.headers()["location"].to_str().unwrap());
     assert!(reply.chunk().await.unwrap().is_some());
     drop(reply);
 

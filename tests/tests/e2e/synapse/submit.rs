@@ -10,20 +10,13 @@ use super::{SUBMIT, check_refusal, mode, once, script, story, streamed, submit, 
 #[tokio::test]
 async fn submit_runs_a_function_on_its_input() {
     let service = Service::start().await;
-    for input in [
-        json!({"b": [1, null], "a": "\u{0}灵隙"}),
-        json!(u64::MAX),
-        Value::Null,
-    ] {
+    for input in [json!({"b": [1, null], "a": "\u{0}灵隙"}), json!(u64::MAX), Value::Null] {
         let body = json!({"type": "echo", "input": input, "transport": mode("sync")});
         let reply = service.alice().post(SUBMIT, body).await.ok();
         let task = &reply["task"];
         assert_eq!(reply["success"], true);
         assert_eq!([&task["type"], &task["status"]], ["echo", "completed"]);
-        assert_eq!(
-            (task.get("result"), &task["progress"]),
-            (Some(&input), &json!(100))
-        );
+        assert_eq!((task.get("result"), &task["progress"]), (Some(&input), &json!(100)));
     }
 }
 
@@ -33,32 +26,14 @@ async fn submit_answers_with_the_mode_in_force() {
     let url = endpoint.url();
     for (transport, expected) in [
         (Value::Null, "polling"),
-        (
-            json!({"preferred": "polling", "callback_endpoint": "unused"}),
-            "polling",
-        ),
+        (json!({"preferred": "polling", "callback_endpoint": "unused"}), "polling"),
         (json!({"preferred": "sync"}), "sync"),
         (json!({"callback_endpoint": url}), "callback"),
-        (
-            json!({"callback_endpoint": url, "fallback": "sync"}),
-            "callback",
-        ),
-        (
-            json!({"callback_endpoint": url, "fallback": "polling"}),
-            "hybrid",
-        ),
-        (
-            json!({"callback_endpoint": url, "preferred": "hybrid"}),
-            "hybrid",
-        ),
-        (
-            json!({"preferred": "callback", "fallback": "polling"}),
-            "polling",
-        ),
-        (
-            json!({"preferred": "hybrid", "fallback": "sync", "callback_endpoint": ""}),
-            "sync",
-        ),
+        (json!({"callback_endpoint": url, "fallback": "sync"}), "callback"),
+        (json!({"callback_endpoint": url, "fallback": "polling"}), "hybrid"),
+        (json!({"callback_endpoint": url, "preferred": "hybrid"}), "hybrid"),
+        (json!({"preferred": "callback", "fallback": "polling"}), "polling"),
+        (json!({"preferred": "hybrid", "fallback": "sync", "callback_endpoint": ""}), "sync"),
     ] {
         let mut body = json!({"type": "echo", "input": 1});
         if !transport.is_null() {
@@ -67,10 +42,7 @@ async fn submit_answers_with_the_mode_in_force() {
         let reply = service.alice().post(SUBMIT, body.clone()).await;
         assert_eq!(reply.headers["synapse-transport"], expected, "{body}");
         assert_eq!(reply.status, if expected == "sync" { 200 } else { 202 });
-        assert_eq!(
-            reply.headers["location"],
-            reply.json["task"]["id"].as_str().unwrap()
-        );
+        assert_eq!(reply.headers["location"], reply.json["task"]["id"].as_str().unwrap());
     }
     endpoint.results(4).await;
 }
@@ -85,17 +57,9 @@ async fn repeated_idempotency_key_gives_the_first_task() {
     };
     let first = send(&alice, json!({"type": "echo", "input": {"a": 1, "b": 2}})).await;
     let again = send(&alice, json!({"input": {"b": 2, "a": 1}, "type": "echo"})).await;
-    assert_eq!(
-        (again.status, &again.json["task"]["id"]),
-        (202, &first.json["task"]["id"])
-    );
+    assert_eq!((again.status, &again.json["task"]["id"]), (202, &first.json["task"]["id"]));
     let other = json!({"type": "echo", "input": 2});
-    check_refusal(
-        &send(&alice, other.clone()).await,
-        409,
-        409,
-        "Idempotency-Key",
-    );
+    check_refusal(&send(&alice, other.clone()).await, 409, 409, "Idempotency-Key");
     assert_eq!(send(&bob, other).await.status, 202);
     assert_eq!(total(&alice).await, 1);
 }
@@ -112,16 +76,8 @@ async fn bad_input_names_the_field_and_creates_no_task() {
         (json!({"type": 7, "input": 1}), 400, "`type`"),
         (json!({"type": "echo"}), 400, "`input`"),
         (json!({"type": "echo", "input": deep}), 400, "`input`"),
-        (
-            json!({"type": "script", "input": [{"log": 1}]}),
-            400,
-            "`input[0].log`",
-        ),
-        (
-            json!({"type": "echo", "input": 1, "stream": "yes"}),
-            400,
-            "`stream`",
-        ),
+        (json!({"type": "script", "input": [{"log": 1}]}), 400, "`input[0].log`"),
+        (json!({"type": "echo", "input": 1, "stream": "yes"}), 400, "`stream`"),
         (with(json!("sync")), 400, "`transport`"),
         (
             with(json!({"preferred": "sync", "polling_interval": -1})),
@@ -133,21 +89,9 @@ async fn bad_input_names_the_field_and_creates_no_task() {
             400,
             "transport.progress_interval",
         ),
-        (
-            with(json!({"polling_interval": "5"})),
-            400,
-            "transport.polling_interval",
-        ),
-        (
-            with(json!({"preferred": "pigeon", "fallback": "sync"})),
-            4004,
-            "transport.preferred",
-        ),
-        (
-            with(json!({"preferred": "sync", "fallback": "pigeon"})),
-            4004,
-            "transport.fallback",
-        ),
+        (with(json!({"polling_interval": "5"})), 400, "transport.polling_interval"),
+        (with(json!({"preferred": "pigeon", "fallback": "sync"})), 4004, "transport.preferred"),
+        (with(json!({"preferred": "sync", "fallback": "pigeon"})), 4004, "transport.fallback"),
     ] {
         check_refusal(&alice.post(SUBMIT, body).await, 400, code, field);
     }
@@ -159,12 +103,7 @@ async fn bad_input_names_the_field_and_creates_no_task() {
         ("/x/events?since=yesterday", "since"),
         ("/x/chunks?since=-1", "since"),
     ] {
-        check_refusal(
-            &alice.get(&format!("/v1/tasks{query}")).await,
-            400,
-            400,
-            field,
-        );
+        check_refusal(&alice.get(&format!("/v1/tasks{query}")).await, 400, 400, field);
     }
     assert_eq!(total(&alice).await, 0);
 }
@@ -199,12 +138,7 @@ async fn streaming_needs_sync_or_hybrid() {
     for preferred in ["callback", "polling"] {
         let transport = json!({"preferred": preferred, "callback_endpoint": endpoint.url()});
         let body = streamed(script(json!([]), transport));
-        check_refusal(
-            &service.alice().post(SUBMIT, body).await,
-            400,
-            4004,
-            "`stream`",
-        );
+        check_refusal(&service.alice().post(SUBMIT, body).await, 400, 4004, "`stream`");
     }
 }
 
@@ -212,23 +146,14 @@ async fn streaming_needs_sync_or_hybrid() {
 async fn other_errors_use_their_http_status() {
     let service = Service::with(|options, _| options.limits.tasks_per_principal = 1).await;
     let alice = service.alice();
-    let stranger = Caller::new(service.url(), Some("wrong"))
-        .get("/v1/tasks")
-        .await;
+    let stranger = Caller::new(service.url(), Some("wrong")).get("/v1/tasks").await;
     check_refusal(&stranger, 401, 401, "token");
     check_refusal(&alice.get("/v1/tasks/task_0").await, 404, 404, "`id`");
     let unknown = json!({"type": "nothing", "input": 1});
     check_refusal(&alice.post(SUBMIT, unknown).await, 404, 404, "`type`");
     check_refusal(&alice.delete("/v1/tasks").await, 405, 405, "method");
-    let text = alice
-        .request(Method::POST, SUBMIT)
-        .header("content-type", "text/plain");
-    check_refusal(
-        &alice.send(text.body("{}")).await,
-        415,
-        415,
-        "application/json",
-    );
+    let text = alice.request(Method::POST, SUBMIT).header("content-type", "text/plain");
+    check_refusal(&alice.send(text.body("{}")).await, 415, 415, "application/json");
 
     let body = script(json!(["wait"]), mode("polling"));
     submit(&alice, body.clone()).await;
@@ -245,12 +170,7 @@ async fn another_principal_sees_nothing() {
     for part in ["", "/events", "/chunks"] {
         check_refusal(&bob.get(&format!("{path}{part}")).await, 404, 404, "`id`");
     }
-    check_refusal(
-        &bob.post_empty(&format!("{path}/cancel")).await,
-        404,
-        404,
-        "`id`",
-    );
+    check_refusal(&bob.post_empty(&format!("{path}/cancel")).await, 404, 404, "`id`");
     assert_eq!(total(&bob).await, 0);
     service.proceed();
     once(&alice, &path, "status", "completed").await;
@@ -281,10 +201,7 @@ async fn cancel_ends_a_pending_task() {
     assert_eq!(alice.get(&path).await.ok()["task"]["status"], "pending");
     alice.post_empty(&format!("{path}/cancel")).await.ok();
     once(&alice, &path, "status", "cancelled").await;
-    assert_eq!(
-        story(&alice, &path).await,
-        [json!(["status_update", {"status": "cancelled"}])]
-    );
+    assert_eq!(story(&alice, &path).await, [json!(["status_update", {"status": "cancelled"}])]);
 }
 
 #[tokio::test]
@@ -292,9 +209,6 @@ async fn panic_fails_the_task_and_nothing_else() {
     let service = Service::start().await;
     let body = script(json!(["panic"]), mode("sync"));
     let task = &service.alice().post(SUBMIT, body).await.ok()["task"];
-    assert_eq!(
-        (&task["status"], &task["error"]["code"]),
-        (&json!("failed"), &json!(500))
-    );
+    assert_eq!((&task["status"], &task["error"]["code"]), (&json!("failed"), &json!(500)));
     submit(&service.alice(), script(json!([]), mode("sync"))).await;
 }

@@ -26,10 +26,7 @@ struct Ran {
 
 impl User {
     fn of(url: &str) -> Self {
-        Self {
-            url: url.into(),
-            home: TempDir::new().unwrap(),
-        }
+        Self { url: url.into(), home: TempDir::new().unwrap() }
     }
 
     async fn with_agent() -> (TestServer, Self) {
@@ -40,29 +37,15 @@ impl User {
 
     fn command(&self, args: &[&str]) -> Command {
         let mut command = server_command();
-        command
-            .args(args)
-            .current_dir(&self.home)
-            .env_remove("CLICOLOR_FORCE");
-        command
-            .env("UHP_BASE_URL", &self.url)
-            .env("UHP_API_KEY", "token-of-alice");
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args(args).current_dir(&self.home).env_remove("CLICOLOR_FORCE");
+        command.env("UHP_BASE_URL", &self.url).env("UHP_API_KEY", "token-of-alice");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     async fn pipe(&self, input: &str, args: &[&str]) -> Ran {
         let mut child = self.command(args).spawn().unwrap();
-        child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(input.as_bytes())
-            .await
-            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
         ended(child).await
     }
 
@@ -91,11 +74,7 @@ impl User {
 async fn ended(child: Child) -> Ran {
     let output = child.wait_with_output().await.unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Ran {
-        code: output.status.code().unwrap(),
-        out,
-        err,
-    }
+    Ran { code: output.status.code().unwrap(), out, err }
 }
 
 impl Ran {
@@ -113,16 +92,10 @@ impl Ran {
 
     #[track_caller]
     fn values(self) -> Vec<Value> {
-        self.ok()
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        self.ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     fn task(&self) -> &str {
-        self.err
-            .split_whitespace()
-            .rfind(|word| word.starts_with("resp_"))
-            .unwrap()
+        self.err.split_whitespace().rfind(|word| word.starts_with("resp_")).unwrap()
     }
 }

@@ -13,26 +13,13 @@ async fn local_token_goes_to_no_other_server_unasked() {
     let (server, user) = User::with_agent().await;
     std::fs::create_dir(user.home.path().join("data")).unwrap();
     user.write("data/token", "\u{feff}token-of-alice\r\n");
-    ended(
-        user.command(&["harnesses"])
-            .env_remove("UHP_API_KEY")
-            .spawn()
-            .unwrap(),
-    )
-    .await
-    .exits(2, "no token");
+    ended(user.command(&["harnesses"]).env_remove("UHP_API_KEY").spawn().unwrap())
+        .await
+        .exits(2, "no token");
     let url = format!("{}/v1/", server.url());
-    user.run(&[
-        "harnesses",
-        "--url",
-        &url,
-        "--token",
-        "wrong",
-        "--token-file",
-        "data/token",
-    ])
-    .await
-    .ok();
+    user.run(&["harnesses", "--url", &url, "--token", "wrong", "--token-file", "data/token"])
+        .await
+        .ok();
 }
 
 #[tokio::test]
@@ -41,21 +28,13 @@ async fn download_stays_in_its_folder_and_leaves_nothing_half_done() {
     let absolute = outside.path().join("a").display().to_string();
     for (name, length) in [("../a", 1), (&absolute, 1), ("link/a", 1), ("cut", 9)] {
         let listing = json!({"files": [{"id": "f", "container_id": "c", "filename": name}]});
-        let replies = [
-            Reply::json(listing),
-            Reply::raw(200, &format!("content-length: {length}"), "x"),
-        ];
-        let user = User::of(
-            &Script::serve(json!({"files_output": true}), replies)
-                .await
-                .url,
-        );
+        let replies =
+            [Reply::json(listing), Reply::raw(200, &format!("content-length: {length}"), "x")];
+        let user = User::of(&Script::serve(json!({"files_output": true}), replies).await.url);
         let out = user.home.path().join("artifacts");
         std::fs::create_dir(&out).unwrap();
         std::os::unix::fs::symlink(&outside, out.join("link")).unwrap();
-        user.run(&["download", "session"])
-            .await
-            .exits(1, "cannot save");
+        user.run(&["download", "session"]).await.exits(1, "cannot save");
         let count = |folder: &Path| folder.read_dir().unwrap().count();
         assert_eq!(
             [count(outside.path()), count(user.home.path()), count(&out)],
@@ -80,19 +59,9 @@ async fn server_cannot_send_escape_sequences() {
         json!({"type": "response.failed", "sequence_number": 2, "response": last}),
     ]);
     let harnesses = Reply::json(json!({"harnesses": [{"id": bad, "name": bad, "base": bad}]}));
-    let replies = [
-        stream.clone(),
-        stream,
-        harnesses,
-        Reply::refusal(400, bad, 0, Value::Null),
-    ];
+    let replies = [stream.clone(), stream, harnesses, Reply::refusal(400, bad, 0, Value::Null)];
     let user = User::of(&Script::serve(json!({}), replies).await.url);
-    for args in [
-        &["run", "Hi"][..],
-        &["run", "Hi", "--json"],
-        &["harnesses"],
-        &["sessions"],
-    ] {
+    for args in [&["run", "Hi"][..], &["run", "Hi", "--json"], &["harnesses"], &["sessions"]] {
         let Ran { out, err, .. } = user.run(args).await;
         let all = format!("{out}{err}");
         assert!(
@@ -108,16 +77,9 @@ async fn server_cannot_send_escape_sequences() {
 
 #[tokio::test]
 async fn text_is_shown_once_when_the_stream_loses_some() {
-    let replies = [
-        Reply::events(&events()[..3]),
-        Reply::json(response("completed", "ab")),
-    ];
+    let replies = [Reply::events(&events()[..3]), Reply::json(response("completed", "ab"))];
     let user = User::of(&Script::serve(json!({}), replies).await.url);
     assert_eq!(user.run(&["run", "Hi"]).await.ok(), "ab\n");
-    user.run(&["continue", "resp_1", "--branch", "Hi"])
-        .await
-        .exits(1, "cannot branch");
-    user.run(&["download", "resp_1"])
-        .await
-        .exits(1, "keeps no files");
+    user.run(&["continue", "resp_1", "--branch", "Hi"]).await.exits(1, "cannot branch");
+    user.run(&["download", "resp_1"]).await.exits(1, "keeps no files");
 }

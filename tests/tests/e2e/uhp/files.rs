@@ -12,17 +12,12 @@ fn with_file(file: Value) -> Value {
 }
 
 async fn archive(caller: &Caller, response: &Value) -> Vec<(String, String)> {
-    let reply = caller
-        .get(&format!("{}/files/archive", session(response)))
-        .await;
+    let reply = caller.get(&format!("{}/files/archive", session(response))).await;
     let mut zip = zip::ZipArchive::new(Cursor::new(reply.bytes)).unwrap();
     let count = zip.len();
     let entry = |index| {
         let file = zip.by_index(index).unwrap();
-        (
-            file.enclosed_name().unwrap().display().to_string(),
-            read_to_string(file).unwrap(),
-        )
+        (file.enclosed_name().unwrap().display().to_string(), read_to_string(file).unwrap())
     };
     (0..count).map(entry).collect()
 }
@@ -32,23 +27,14 @@ async fn files_arrive_inline_or_by_upload() {
     let server = doer("").await;
     let alice = server.alice();
     let upload = alice.upload("résumé.txt", "uploaded").await.ok();
-    assert_eq!(
-        (&upload["filename"], &upload["bytes"]),
-        (&json!("résumé.txt"), &json!(8))
-    );
+    assert_eq!((&upload["filename"], &upload["bytes"]), (&json!("résumé.txt"), &json!(8)));
     for (file, seen) in [
-        (
-            json!({"type": "input_file", "file_id": upload["id"]}),
-            "résumé.txt=uploaded;",
-        ),
+        (json!({"type": "input_file", "file_id": upload["id"]}), "résumé.txt=uploaded;"),
         (
             json!({"type": "input_file", "filename": "a.txt", "file_data": "data:text/plain;base64,aGk="}),
             "a.txt=hi;",
         ),
-        (
-            json!({"type": "input_file", "filename": "a.txt", "file_data": "aGk="}),
-            "a.txt=hi;",
-        ),
+        (json!({"type": "input_file", "filename": "a.txt", "file_data": "aGk="}), "a.txt=hi;"),
         (
             json!({"type": "input_image", "image_url": "data:image/png;base64,aGk="}),
             "attachment-1.png=hi;",
@@ -65,27 +51,20 @@ async fn unknown_file_is_refused_and_no_url_is_fetched() {
     let of_bob = server.bob().upload("a.txt", "private").await.ok();
     for id in [json!("file_none"), of_bob["id"].clone()] {
         let request = with_file(json!({"type": "input_file", "file_id": id}));
-        alice
-            .post("/v1/responses", request)
-            .await
-            .refused(404, "file_not_found");
+        alice.post("/v1/responses", request).await.refused(404, "file_not_found");
     }
     let request =
         with_file(json!({"type": "input_image", "image_url": format!("{}/health", server.url())}));
     let refusal = alice.post("/v1/responses", request).await;
-    assert_eq!(
-        refusal.refused(400, "invalid_input")["param"],
-        "input[0].content[1].image_url"
-    );
+    assert_eq!(refusal.refused(400, "invalid_input")["param"], "input[0].content[1].image_url");
 }
 
 #[tokio::test]
 async fn artifacts_are_cited_listed_served_and_archived() {
     let server = doer("").await;
     let alice = server.alice();
-    let first = alice
-        .run(json!({"input": "write out/页.html <b>\nwrite a.txt old\nsay done"}))
-        .await;
+    let first =
+        alice.run(json!({"input": "write out/页.html <b>\nwrite a.txt old\nsay done"})).await;
     let cited = &first["output"][0]["content"][0]["annotations"];
     assert_eq!(column(cited, "filename"), json!(["a.txt", "out/页.html"]));
     alice.run(after(&first, "write a.txt new")).await;
@@ -98,25 +77,11 @@ async fn artifacts_are_cited_listed_served_and_archived() {
         page.headers["content-disposition"],
         "attachment; filename=\"_.html\"; filename*=UTF-8''%E9%A1%B5%2Ehtml"
     );
-    assert_eq!(
-        alice
-            .get(cited[0]["download_url"].as_str().unwrap())
-            .await
-            .text(),
-        "old"
-    );
-    alice
-        .get(&url.replace("/content", "/pdf"))
-        .await
-        .refused(501, "preview_unavailable");
+    assert_eq!(alice.get(cited[0]["download_url"].as_str().unwrap()).await.text(), "old");
+    alice.get(&url.replace("/content", "/pdf")).await.refused(501, "preview_unavailable");
 
     let listed = alice.get(&format!("{}/files", session(&first))).await.ok();
-    assert!(
-        column(&listed["files"], "id")
-            .as_array()
-            .unwrap()
-            .contains(&cited[1]["file_id"])
-    );
+    assert!(column(&listed["files"], "id").as_array().unwrap().contains(&cited[1]["file_id"]));
     let expected =
         [("a.txt", "new"), ("out/页.html", "<b>")].map(|(name, text)| (name.into(), text.into()));
     assert_eq!(archive(&alice, &first).await, expected);
@@ -147,22 +112,10 @@ async fn no_name_or_link_leads_out_of_a_workspace() {
             with_file(json!({"type": "input_file", "filename": name, "file_data": "aGk="}));
         request["previous_response_id"] = previous["id"].clone();
         let reply = alice.post("/v1/responses", request).await;
-        assert!(
-            [200, 400].contains(&reply.status),
-            "{name}: {}",
-            reply.text()
-        );
-        assert_eq!(
-            std::fs::read_to_string(&outside).unwrap(),
-            "private",
-            "{name}"
-        );
+        assert!([200, 400].contains(&reply.status), "{name}: {}", reply.text());
+        assert_eq!(std::fs::read_to_string(&outside).unwrap(), "private", "{name}");
         if reply.status == 200 {
-            assert!(
-                text(&reply.json).ends_with("=hi;"),
-                "{name}: {}",
-                reply.text()
-            );
+            assert!(text(&reply.json).ends_with("=hi;"), "{name}: {}", reply.text());
             previous = reply.json;
         }
     }

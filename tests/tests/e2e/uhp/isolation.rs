@@ -35,10 +35,7 @@ impl Objects {
                 &[
                     ("response_id", "/id"),
                     ("session_id", "/metadata/session_id"),
-                    (
-                        "container_id",
-                        "/output/0/content/0/annotations/0/container_id",
-                    ),
+                    ("container_id", "/output/0/content/0/annotations/0/container_id"),
                     ("file_id", "/output/0/content/0/annotations/0/file_id"),
                 ],
             ),
@@ -54,10 +51,7 @@ impl Objects {
             let operation = operations().iter().find(|it| it.id == operation).unwrap();
             let reply = made.call(owner, operation).await.ok();
             for (name, pointer) in names {
-                made.0.insert(
-                    name,
-                    reply.pointer(pointer).unwrap().as_str().unwrap().into(),
-                );
+                made.0.insert(name, reply.pointer(pointer).unwrap().as_str().unwrap().into());
             }
         }
         made
@@ -76,9 +70,9 @@ impl Objects {
         let request = match operation.id {
             "uploadFile" => return caller.upload("a.txt", MARK).await,
             "putEnvironmentFile" => request.header("content-type", "text/plain").body(MARK),
-            "importEnvironment" => request
-                .header("content-type", "application/zip")
-                .body(empty_zip()),
+            "importEnvironment" => {
+                request.header("content-type", "application/zip").body(empty_zip())
+            }
             _ => match self.body(operation.id) {
                 Some(body) => request.json(&body),
                 None => request,
@@ -90,15 +84,10 @@ impl Objects {
     fn body(&self, operation: &str) -> Option<Value> {
         let id = |name| self.0.get(name);
         let file = |path, content: String| json!({"path": path, "content": content});
-        let skill = file(
-            "SKILL.md",
-            format!("---\nname: skill\ndescription: {MARK}\n---\n"),
-        );
+        let skill = file("SKILL.md", format!("---\nname: skill\ndescription: {MARK}\n---\n"));
         let schema = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json";
-        let manifest = file(
-            "plugin.json",
-            json!({"$schema": schema, "name": "plugin"}).to_string(),
-        );
+        let manifest =
+            file("plugin.json", json!({"$schema": schema, "name": "plugin"}).to_string());
         Some(match operation {
             "createHarness" | "updateHarness" => json!({
                 "name": MARK, "base": "closure",
@@ -135,23 +124,16 @@ impl Objects {
 }
 
 fn empty_zip() -> Vec<u8> {
-    zip::ZipWriter::new(std::io::Cursor::new(Vec::new()))
-        .finish()
-        .unwrap()
-        .into_inner()
+    zip::ZipWriter::new(std::io::Cursor::new(Vec::new())).finish().unwrap().into_inner()
 }
 
 /// What the owner reads of its objects.
 async fn view(server: &TestServer, objects: &Objects) -> Vec<(&'static str, String)> {
     let mut view = Vec::new();
-    for operation in operations()
-        .iter()
-        .filter(|it| it.method == Method::GET && it.id != "streamHarnessEvents")
+    for operation in
+        operations().iter().filter(|it| it.method == Method::GET && it.id != "streamHarnessEvents")
     {
-        view.push((
-            operation.id,
-            objects.call(&server.alice(), operation).await.text(),
-        ));
+        view.push((operation.id, objects.call(&server.alice(), operation).await.text()));
     }
     view
 }
@@ -165,25 +147,16 @@ async fn second_principal_gets_nothing_from_any_route() {
     let mut walk: Vec<_> = operations().iter().filter(|it| !it.public).collect();
     walk.sort_by_key(|operation| operation.method != Method::GET);
     for operation in walk {
-        objects
-            .call(&server.anonymous(), operation)
-            .await
-            .refused(401, "missing_credential");
+        objects.call(&server.anonymous(), operation).await.refused(401, "missing_credential");
         let reply = objects.call(&server.bob(), operation).await;
         let said = format!("{}: {} {}", operation.id, reply.status, reply.text());
         if operation.path.contains('{')
             || ["createResponse", "createMemory"].contains(&operation.id)
         {
-            assert!(
-                reply.status == 404 && !said.contains("route_not_found"),
-                "{said}"
-            );
+            assert!(reply.status == 404 && !said.contains("route_not_found"), "{said}");
         } else if operation.method == Method::GET {
             let mut ids = objects.0.values().filter(|value| value.len() > 20);
-            assert!(
-                !said.contains(MARK) && !ids.any(|id| said.contains(id)),
-                "{said}"
-            );
+            assert!(!said.contains(MARK) && !ids.any(|id| said.contains(id)), "{said}");
         }
     }
     assert_eq!(view(&server, &objects).await, before);

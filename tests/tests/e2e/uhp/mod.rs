@@ -33,10 +33,7 @@ async fn obey(context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, F
             "hang" => cancel.cancelled().await,
             "panic" => panic!("asked to"),
             "instructions" => sink.text(context.instructions.join("|")).await,
-            "history" => {
-                sink.text(json!(context.history.load().await?).to_string())
-                    .await
-            }
+            "history" => sink.text(json!(context.history.load().await?).to_string()).await,
             "read" => {
                 let text = std::fs::read_to_string(work.join(first));
                 sink.text(text.unwrap_or("(none)".into())).await;
@@ -65,12 +62,7 @@ async fn obey(context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, F
                 };
                 let is_error = result.is_err();
                 let (Ok(output) | Err(output)) = result;
-                sink.tool_result(ToolResult {
-                    call_id: "call".into(),
-                    output,
-                    is_error,
-                })
-                .await;
+                sink.tool_result(ToolResult { call_id: "call".into(), output, is_error }).await;
             }
             _ => {}
         }
@@ -81,12 +73,7 @@ async fn obey(context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, F
             sink.text(letter).await;
         }
         let (call_id, output) = ("echo".into(), answer.text.clone());
-        sink.tool_result(ToolResult {
-            call_id,
-            output,
-            is_error: false,
-        })
-        .await;
+        sink.tool_result(ToolResult { call_id, output, is_error: false }).await;
     }
     Ok(Outcome::Completed)
 }
@@ -94,9 +81,7 @@ async fn obey(context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, F
 /// The text of a response's messages.
 pub fn text(response: &Value) -> String {
     let items = response["output"].as_array().unwrap().iter();
-    items
-        .filter_map(|item| item["content"][0]["text"].as_str())
-        .collect()
+    items.filter_map(|item| item["content"][0]["text"].as_str()).collect()
 }
 
 /// The path at which `response` is read.
@@ -106,10 +91,7 @@ pub fn path(response: &Value) -> String {
 
 /// The path of `response`'s session.
 pub fn session(response: &Value) -> String {
-    format!(
-        "/v1/sessions/{}",
-        response["metadata"]["session_id"].as_str().unwrap()
-    )
+    format!("/v1/sessions/{}", response["metadata"]["session_id"].as_str().unwrap())
 }
 
 /// A request that follows `previous`.
@@ -119,19 +101,13 @@ pub fn after(previous: &Value, input: impl Into<Value>) -> Value {
 
 /// The value of `key` in each item of a list.
 pub fn column(list: &Value, key: &str) -> Value {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|item| item[key].clone())
-        .collect()
+    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
 }
 
 /// Posts a task with an idempotency key.
 pub async fn keyed(caller: &Caller, key: &str, body: &Value) -> Reply {
     let request = caller.request(Method::POST, "/v1/responses");
-    caller
-        .send(request.header("idempotency-key", key).json(body))
-        .await
+    caller.send(request.header("idempotency-key", key).json(body)).await
 }
 
 /// Waits for a task's final response.
@@ -145,9 +121,7 @@ pub async fn finished(caller: &Caller, response: &Value) -> Value {
 
 /// Starts a task of the doer that has said `partial` and runs until it is stopped.
 async fn hanging(caller: &Caller) -> Value {
-    let started = caller
-        .run(json!({"input": "say partial\nhang", "background": true}))
-        .await;
+    let started = caller.run(json!({"input": "say partial\nhang", "background": true})).await;
     eventually(async || (text(&caller.get(&path(&started)).await.ok()) == "partial").then_some(()))
         .await;
     started

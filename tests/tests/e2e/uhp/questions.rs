@@ -8,9 +8,7 @@ use specloom_tests::harness::{Caller, TestServer, agent};
 use super::{after, doer, keyed, path, session, text};
 
 async fn ask(caller: &Caller, question: Value) -> Value {
-    caller
-        .run(json!({"input": format!("call ask_user {question}")}))
-        .await
+    caller.run(json!({"input": format!("call ask_user {question}")})).await
 }
 
 fn question(asked: &Value) -> &Value {
@@ -35,11 +33,8 @@ async fn each_kind_of_question_takes_only_a_fitting_answer_once() {
         ("confirm", Value::Null, "yes", Some("maybe")),
         ("free_text", Value::Null, "anything", None),
     ] {
-        let asked = ask(
-            &alice,
-            json!({"kind": kind, "prompt": "Which?", "options": options}),
-        )
-        .await;
+        let asked =
+            ask(&alice, json!({"kind": kind, "prompt": "Which?", "options": options})).await;
         assert_eq!(asked["incomplete_details"]["reason"], "input_required");
         assert_eq!(
             (&question(&asked)["kind"], &question(&asked)["options"]),
@@ -57,21 +52,14 @@ async fn each_kind_of_question_takes_only_a_fitting_answer_once() {
             (text(&answered), session(&answered)),
             (format!("heard {good}."), session(&asked))
         );
-        alice
-            .post("/v1/responses", answer(&asked, good))
-            .await
-            .refused(409, "input_not_pending");
+        alice.post("/v1/responses", answer(&asked, good)).await.refused(409, "input_not_pending");
     }
 }
 
 #[tokio::test]
 async fn malformed_question_goes_back_to_the_agent() {
     let server = doer("").await;
-    let response = ask(
-        &server.alice(),
-        json!({"kind": "choice", "prompt": "Which?"}),
-    )
-    .await;
+    let response = ask(&server.alice(), json!({"kind": "choice", "prompt": "Which?"})).await;
     assert_eq!(
         (&response["status"], &response["output"][1]["is_error"]),
         (&json!("completed"), &json!(true))
@@ -84,14 +72,8 @@ async fn other_input_voids_a_question() {
     let alice = server.alice();
     let asked = ask(&alice, json!({"kind": "confirm", "prompt": "Sure?"})).await;
     let next = alice.run(after(&asked, "say never mind")).await;
-    assert_eq!(
-        next["metadata"]["voided_input_requests"],
-        json!([question(&asked)["id"]])
-    );
-    alice
-        .post("/v1/responses", answer(&asked, "yes"))
-        .await
-        .refused(409, "input_not_pending");
+    assert_eq!(next["metadata"]["voided_input_requests"], json!([question(&asked)["id"]]));
+    alice.post("/v1/responses", answer(&asked, "yes")).await.refused(409, "input_not_pending");
 }
 
 #[tokio::test]
@@ -109,10 +91,7 @@ async fn question_expires() {
     let alice = server.alice();
     let asked = ask(&alice, json!({"kind": "confirm", "prompt": "Sure?"})).await;
     tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
-    alice
-        .post("/v1/responses", answer(&asked, "yes"))
-        .await
-        .refused(410, "input_request_expired");
+    alice.post("/v1/responses", answer(&asked, "yes")).await.refused(410, "input_request_expired");
 }
 
 const SECRET: &str = "hunter2-b7c1e0";
@@ -127,31 +106,15 @@ async fn secret_reaches_the_agent_and_nothing_else() {
     assert!(text(&answered).starts_with("heard ") && text(&answered).len() > "heard .".len());
     assert!(!answered.to_string().contains(SECRET));
 
-    let events = alice
-        .get(&format!("{}?stream=true", path(&answered)))
-        .await
-        .events();
+    let events = alice.get(&format!("{}?stream=true", path(&answered))).await.events();
     assert_eq!(
-        events
-            .iter()
-            .filter_map(|event| event["delta"].as_str())
-            .collect::<String>(),
+        events.iter().filter_map(|event| event["delta"].as_str()).collect::<String>(),
         text(&answered)
     );
-    let link = alice
-        .post_empty(&format!("{}/share", session(&asked)))
-        .await
-        .ok();
+    let link = alice.post_empty(&format!("{}/share", session(&asked))).await.ok();
     let items = format!("{}/input_items", path(&answered));
-    for path in [
-        &items,
-        &format!("{}/turns", session(&asked)),
-        link["url"].as_str().unwrap(),
-    ] {
-        assert!(
-            !alice.get(path).await.ok().to_string().contains(SECRET),
-            "{path}"
-        );
+    for path in [&items, &format!("{}/turns", session(&asked)), link["url"].as_str().unwrap()] {
+        assert!(!alice.get(path).await.ok().to_string().contains(SECRET), "{path}");
     }
     check_no_file_holds_the_secret(server.folder());
 }
@@ -173,10 +136,6 @@ fn check_no_file_holds_the_secret(path: &Path) {
     if let Ok(entries) = std::fs::read_dir(path) {
         entries.for_each(|entry| check_no_file_holds_the_secret(&entry.unwrap().path()));
     } else if let Ok(bytes) = std::fs::read(path) {
-        assert!(
-            !String::from_utf8_lossy(&bytes).contains(SECRET),
-            "{}",
-            path.display()
-        );
+        assert!(!String::from_utf8_lossy(&bytes).contains(SECRET), "{}", path.display());
     }
 }

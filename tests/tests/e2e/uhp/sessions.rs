@@ -9,14 +9,10 @@ use super::{after, column, doer, finished, hanging, path, session, text};
 async fn continuation_keeps_its_harness_files_and_conversation() {
     let server = doer(ECHO).await;
     let alice = server.alice();
-    let first = alice
-        .run(json!({"input": "write a.txt A", "metadata": {"harness_id": "chrn_doer"}}))
-        .await;
+    let first =
+        alice.run(json!({"input": "write a.txt A", "metadata": {"harness_id": "chrn_doer"}})).await;
     let second = alice.run(after(&first, "read a.txt\nhistory")).await;
-    assert_eq!(
-        text(&second),
-        r#"A[{"user":"write a.txt A","assistant":""}]"#
-    );
+    assert_eq!(text(&second), r#"A[{"user":"write a.txt A","assistant":""}]"#);
     assert_eq!(
         (session(&second), &second["previous_response_id"]),
         (session(&first), &first["id"])
@@ -24,15 +20,9 @@ async fn continuation_keeps_its_harness_files_and_conversation() {
 
     let mut elsewhere = after(&second, "hi");
     elsewhere["metadata"] = json!({"harness_id": "chrn_echo"});
-    alice
-        .post("/v1/responses", elsewhere)
-        .await
-        .refused(409, "harness_mismatch");
+    alice.post("/v1/responses", elsewhere).await.refused(409, "harness_mismatch");
     let turns = alice.get(&format!("{}/turns", session(&first))).await.ok();
-    assert_eq!(
-        column(&turns["turns"], "id"),
-        json!([first["id"], second["id"]])
-    );
+    assert_eq!(column(&turns["turns"], "id"), json!([first["id"], second["id"]]));
     assert_eq!(turns["turns"][0]["files"][0]["filename"], "a.txt");
 }
 
@@ -44,10 +34,7 @@ async fn busy_session_refuses_and_warns_off_blind_retries() {
     let refusal = alice.post("/v1/responses", after(&running, "hi")).await;
     refusal.refused(409, "session_busy");
     assert_eq!(refusal.headers["x-should-retry"], "false");
-    alice
-        .post_empty(&format!("{}/cancel", session(&running)))
-        .await
-        .ok();
+    alice.post_empty(&format!("{}/cancel", session(&running))).await.ok();
     assert_eq!(finished(&alice, &running).await["status"], "cancelled");
 }
 
@@ -62,10 +49,7 @@ async fn earlier_messages_become_imported_turns() {
     ]);
     let response = alice.run(json!({"input": input})).await;
     assert_eq!(text(&response), r#"[{"user":"Q","assistant":"A"}]"#);
-    let turns = &alice
-        .get(&format!("{}/turns", session(&response)))
-        .await
-        .ok()["turns"];
+    let turns = &alice.get(&format!("{}/turns", session(&response))).await.ok()["turns"];
     assert_eq!(
         (column(turns, "user"), column(turns, "imported")),
         (json!(["Q", "history"]), json!([true, false]))
@@ -83,18 +67,12 @@ async fn sessions_are_paged_newest_first() {
     let first = alice.get("/v1/sessions?limit=2&cursor=").await.ok();
     assert_eq!(column(&first["sessions"], "title"), json!(["4", "3"]));
     let cursor = first["next_cursor"].as_str().unwrap();
-    let last = alice
-        .get(&format!("/v1/sessions?limit=2&cursor={cursor}"))
-        .await
-        .ok();
+    let last = alice.get(&format!("/v1/sessions?limit=2&cursor={cursor}")).await.ok();
     assert_eq!(
         (column(&last["sessions"], "title"), &last["next_cursor"]),
         (json!(["2", "1"]), &Value::Null)
     );
-    assert_eq!(
-        alice.get("/v1/sessions?harness=chrn_doer").await.ok()["sessions"],
-        json!([])
-    );
+    assert_eq!(alice.get("/v1/sessions?harness=chrn_doer").await.ok()["sessions"], json!([]));
 }
 
 #[tokio::test]
@@ -103,22 +81,10 @@ async fn deleting_a_session_stops_it_and_hides_all_of_it() {
     let alice = server.alice();
     for route in ["sessions", "traces"] {
         let running = hanging(&alice).await;
-        let link = alice
-            .post_empty(&format!("{}/share", session(&running)))
-            .await
-            .ok();
-        alice
-            .delete(&session(&running).replace("sessions", route))
-            .await
-            .ok();
-        alice
-            .get(&session(&running))
-            .await
-            .refused(404, "session_not_found");
-        alice
-            .get(&path(&running))
-            .await
-            .refused(404, "response_not_found");
+        let link = alice.post_empty(&format!("{}/share", session(&running))).await.ok();
+        alice.delete(&session(&running).replace("sessions", route)).await.ok();
+        alice.get(&session(&running)).await.refused(404, "session_not_found");
+        alice.get(&path(&running)).await.refused(404, "response_not_found");
         server
             .anonymous()
             .get(link["url"].as_str().unwrap())
@@ -132,10 +98,7 @@ async fn deleting_a_session_stops_it_and_hides_all_of_it() {
 async fn share_link_reads_until_it_is_revoked() {
     let server = TestServer::start(ECHO).await;
     let (alice, anyone) = (server.alice(), server.anonymous());
-    let share = format!(
-        "{}/share",
-        session(&alice.run(json!({"input": "hi"})).await)
-    );
+    let share = format!("{}/share", session(&alice.run(json!({"input": "hi"})).await));
     alice.get(&share).await.refused(404, "session_not_found");
     let link = alice.post_empty(&share).await.ok();
     assert_eq!(alice.post_empty(&share).await.ok(), link);

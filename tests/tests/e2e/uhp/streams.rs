@@ -11,18 +11,13 @@ const WORK: &str =
 
 /// As the `openai` client asks: it always says that it accepts JSON.
 async fn streamed(caller: &Caller, input: &str) -> Reply {
-    let request = caller
-        .request(Method::POST, "/v1/responses")
-        .header("accept", "application/json");
-    caller
-        .send(request.json(&json!({"input": input, "stream": true})))
-        .await
+    let request =
+        caller.request(Method::POST, "/v1/responses").header("accept", "application/json");
+    caller.send(request.json(&json!({"input": input, "stream": true}))).await
 }
 
 async fn follow(caller: &Caller, response: &Value) -> EventReader {
-    caller
-        .open(caller.request(Method::GET, &format!("{}?stream=true", path(response))))
-        .await
+    caller.open(caller.request(Method::GET, &format!("{}?stream=true", path(response)))).await
 }
 
 #[tokio::test]
@@ -33,17 +28,13 @@ async fn items_open_empty_and_build_the_final_output() {
     assert_eq!(events[0]["response"]["output"], json!([]));
     let mut fold = Fold::new();
     for event in &events[..events.len() - 1] {
-        fold.push(&serde_json::from_value::<StreamEvent>(event.clone()).unwrap())
-            .unwrap();
+        fold.push(&serde_json::from_value::<StreamEvent>(event.clone()).unwrap()).unwrap();
         match event["type"].as_str().unwrap() {
             "response.output_item.added" => assert!(event["item"]["content"][0].is_null()),
             "response.content_part.added" => assert_eq!(event["part"]["text"], ""),
             "response.output_text.delta" => {
                 let item = &last["output"][event["output_index"].as_u64().unwrap() as usize];
-                assert_eq!(
-                    (&event["item_id"], &event["content_index"]),
-                    (&item["id"], &json!(0))
-                );
+                assert_eq!((&event["item_id"], &event["content_index"]), (&item["id"], &json!(0)));
             }
             _ => {}
         }
@@ -79,10 +70,7 @@ async fn error_event_is_flat_and_the_task_goes_on() {
     let events = streamed(&server.alice(), "notice careful").await.events();
     let error = json!({"type": "error", "sequence_number": 2, "code": "specloom_notice", "message": "careful", "param": null});
     assert_eq!(events[2], error);
-    assert_eq!(
-        events[3]["response"]["metadata"]["notices"],
-        json!(["careful"])
-    );
+    assert_eq!(events[3]["response"]["metadata"]["notices"], json!(["careful"]));
 }
 
 #[tokio::test]
@@ -99,10 +87,7 @@ async fn stream_has_no_blank_line_but_after_an_event() {
         "{body}"
     );
     for block in body.strip_suffix("\n\n").unwrap().split("\n\n") {
-        assert!(
-            block.lines().last().unwrap().starts_with("data: {"),
-            "{block}"
-        );
+        assert!(block.lines().last().unwrap().starts_with("data: {"), "{block}");
     }
 }
 
@@ -115,16 +100,8 @@ async fn replay_starts_after_any_event() {
     assert_eq!(alice.get(&replay).await.events(), events);
     for seen in 0..events.len() {
         let rest = &events[seen + 1..];
-        assert_eq!(
-            alice
-                .get(&format!("{replay}&starting_after={seen}"))
-                .await
-                .events(),
-            rest
-        );
-        let request = alice
-            .request(Method::GET, &replay)
-            .header("last-event-id", seen);
+        assert_eq!(alice.get(&format!("{replay}&starting_after={seen}")).await.events(), rest);
+        let request = alice.request(Method::GET, &replay).header("last-event-id", seen);
         assert_eq!(alice.send(request).await.events(), rest);
     }
 }
@@ -135,10 +112,7 @@ async fn cancelled_stream_ends_with_response_failed() {
     let alice = server.alice();
     let running = hanging(&alice).await;
     let events = follow(&alice, &running).await;
-    alice
-        .post_empty(&format!("{}/cancel", path(&running)))
-        .await
-        .ok();
+    alice.post_empty(&format!("{}/cancel", path(&running))).await.ok();
     let last = events.rest().await.pop().unwrap();
     assert_eq!(
         (&last["type"], &last["response"]["status"]),
@@ -174,15 +148,10 @@ async fn dropped_or_stalled_reader_does_not_hold_up_the_task() {
 async fn harness_feed_shows_only_the_callers_tasks() {
     let server = doer("").await;
     let alice = server.alice();
-    let mut feed = alice
-        .open(alice.request(Method::GET, "/v1/harnesses/chrn_doer/events"))
-        .await;
+    let mut feed = alice.open(alice.request(Method::GET, "/v1/harnesses/chrn_doer/events")).await;
     server.bob().run(json!({"input": "say of bob"})).await;
     let response = alice.run(json!({"input": "say of alice"})).await;
     let delta = feed.until("response.output_text.delta").await;
-    assert_eq!(
-        (&delta["delta"], &delta["response_id"]),
-        (&json!("of alice"), &response["id"])
-    );
+    assert_eq!((&delta["delta"], &delta["response_id"]), (&json!("of alice"), &response["id"]));
     assert_eq!(feed.until("response.completed").await["response"], response);
 }

@@ -21,24 +21,15 @@ pub(super) fn instances(document: &Value, schema: &Value) -> Instances {
 
 fn of(document: &Value, schema: &Value, depth: usize) -> Instances {
     let schema = resolved(document, schema);
-    let branches: Vec<_> = elements(&schema["oneOf"])
-        .chain(elements(&schema["anyOf"]))
-        .collect();
+    let branches: Vec<_> = elements(&schema["oneOf"]).chain(elements(&schema["anyOf"])).collect();
     if let Some(value) = schema.get("const") {
         return Just(value.clone()).boxed();
     } else if let Some(values) = schema["enum"].as_array() {
         return select(values.clone()).boxed();
     } else if !branches.is_empty() {
-        return Union::new(
-            branches
-                .into_iter()
-                .map(|branch| of(document, branch, depth)),
-        )
-        .boxed();
+        return Union::new(branches.into_iter().map(|branch| of(document, branch, depth))).boxed();
     }
-    let types = elements(&schema["type"])
-        .chain([&schema["type"]])
-        .filter_map(Value::as_str);
+    let types = elements(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str);
     let typed: Vec<_> = types
         .map(|name| match name {
             "null" => Just(Value::Null).boxed(),
@@ -50,19 +41,13 @@ fn of(document: &Value, schema: &Value, depth: usize) -> Instances {
             _ => object(document, schema, depth),
         })
         .collect();
-    if typed.is_empty() {
-        anything()
-    } else {
-        Union::new(typed).boxed()
-    }
+    if typed.is_empty() { anything() } else { Union::new(typed).boxed() }
 }
 
 fn integer(schema: &Value) -> Instances {
     let low = schema["minimum"].as_i64().unwrap_or(i64::MIN);
     let high = schema["maximum"].as_i64().unwrap_or(i64::MAX);
-    prop_oneof![low..=high, select(vec![low, high, 0.clamp(low, high)])]
-        .prop_map_into()
-        .boxed()
+    prop_oneof![low..=high, select(vec![low, high, 0.clamp(low, high)])].prop_map_into().boxed()
 }
 
 /// `7.0` may come back as `7`, so whole numbers are made as integers only.
@@ -82,12 +67,10 @@ fn string(schema: &Value) -> Instances {
     };
     // Neither anchors nor a leading look-ahead can be generated from.
     let pattern = pattern.trim_start_matches('^');
-    let pattern = pattern
-        .strip_prefix("(?!")
-        .map_or(pattern, |rest| rest.split_once("))").unwrap().1);
-    let pattern = pattern
-        .strip_suffix('$')
-        .map_or(format!("{pattern}[a-z0-9]{{0,4}}"), String::from);
+    let pattern =
+        pattern.strip_prefix("(?!").map_or(pattern, |rest| rest.split_once("))").unwrap().1);
+    let pattern =
+        pattern.strip_suffix('$').map_or(format!("{pattern}[a-z0-9]{{0,4}}"), String::from);
     string_regex(&pattern).unwrap().prop_map_into().boxed()
 }
 
@@ -100,12 +83,7 @@ fn array(document: &Value, schema: &Value, depth: usize) -> Instances {
     if depth >= DEPTH && fewest == 0 {
         return Just(Value::Array(Vec::new())).boxed();
     }
-    vec(
-        of(document, &schema["items"], depth + 1),
-        fewest..fewest + 3,
-    )
-    .prop_map_into()
-    .boxed()
+    vec(of(document, &schema["items"], depth + 1), fewest..fewest + 3).prop_map_into().boxed()
 }
 
 fn object(document: &Value, schema: &Value, depth: usize) -> Instances {
@@ -125,24 +103,12 @@ fn object(document: &Value, schema: &Value, depth: usize) -> Instances {
     }
     let others = &schema["additionalProperties"];
     let most = if others == false { 0 } else { 2 };
-    let others = vec(
-        (
-            text().prop_map(|key| format!("x{key}")),
-            of(document, others, depth + 1),
-        ),
-        0..=most,
-    );
+    let others =
+        vec((text().prop_map(|key| format!("x{key}")), of(document, others, depth + 1)), 0..=most);
     let entries = (declared, others).prop_map(|(declared, others)| {
-        declared
-            .into_iter()
-            .flatten()
-            .chain(others)
-            .collect::<Vec<_>>()
+        declared.into_iter().flatten().chain(others).collect::<Vec<_>>()
     });
-    entries
-        .prop_shuffle()
-        .prop_map(|entries| Map::from_iter(entries).into())
-        .boxed()
+    entries.prop_shuffle().prop_map(|entries| Map::from_iter(entries).into()).boxed()
 }
 
 fn anything() -> Instances {

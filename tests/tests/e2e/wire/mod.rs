@@ -10,9 +10,7 @@ use serde_json::Value;
 
 /// A protocol's OpenAPI document, with its rulings applied.
 fn document(protocol: &str) -> Value {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../spec")
-        .join(protocol);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../spec").join(protocol);
     specloom::document(&folder).unwrap()
 }
 

@@ -74,20 +74,15 @@ fn round_trip<T: Serialize + DeserializeOwned + Validate + PartialEq>(
 ) -> Result<Value, TestCaseError> {
     let decoded: T = serde_json::from_str(&instance.to_string())?;
     decoded.validate()?;
-    prop_assert!(
-        T::deserialize(instance)? == decoded,
-        "a tree decodes differently from its text"
-    );
+    prop_assert!(T::deserialize(instance)? == decoded, "a tree decodes differently from its text");
     Ok(serde_json::from_str(&serde_json::to_string(&decoded)?)?)
 }
 
 fn check(protocol: &str, types: &[(&str, RoundTrip)]) {
     let document = document(protocol);
     let schemas = schemas(&document);
-    let unlisted: Vec<_> = schemas
-        .keys()
-        .filter(|name| types.iter().all(|it| it.0 != *name))
-        .collect();
+    let unlisted: Vec<_> =
+        schemas.keys().filter(|name| types.iter().all(|it| it.0 != *name)).collect();
     assert!(unlisted.is_empty(), "add {unlisted:?} to this test's list");
 
     for (name, round_trip) in types {
@@ -103,11 +98,7 @@ fn check(protocol: &str, types: &[(&str, RoundTrip)]) {
         };
         let outcome = TestRunner::new(config).run(&valid, |instance| {
             let written = round_trip(&instance)?;
-            prop_assert!(
-                validator.is_valid(&written),
-                "{} breaks the schema",
-                written
-            );
+            prop_assert!(validator.is_valid(&written), "{} breaks the schema", written);
             prop_assert_eq!(written, instance);
             Ok(())
         });
@@ -125,10 +116,7 @@ fn schemas(document: &Value) -> BTreeMap<String, &Value> {
         for (suffix, body) in replies.chain([("Request", &operation["requestBody"])]) {
             let schema = &body["content"]["application/json"]["schema"];
             if schema.get("properties").is_some() {
-                all.insert(
-                    format!("{}{}{suffix}", id[..1].to_uppercase(), &id[1..]),
-                    schema,
-                );
+                all.insert(format!("{}{}{suffix}", id[..1].to_uppercase(), &id[1..]), schema);
             }
         }
     }

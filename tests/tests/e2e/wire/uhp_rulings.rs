@@ -27,16 +27,11 @@ fn property(schema: &str, name: &str) -> &'static Value {
 }
 
 fn examples(schema: &str, name: &str) -> BTreeSet<&'static str> {
-    elements(&property(schema, name)["examples"])
-        .filter_map(Value::as_str)
-        .collect()
+    elements(&property(schema, name)["examples"]).filter_map(Value::as_str).collect()
 }
 
 fn operations_where(wanted: impl Fn(&Value) -> bool) -> Vec<&'static str> {
-    let mut ids: Vec<_> = operations(&UHP)
-        .filter(|(_, it)| wanted(it))
-        .map(|(id, _)| id)
-        .collect();
+    let mut ids: Vec<_> = operations(&UHP).filter(|(_, it)| wanted(it)).map(|(id, _)| id).collect();
     ids.sort_unstable();
     ids
 }
@@ -48,10 +43,7 @@ fn bare_response() -> Value {
 #[test]
 fn event_variants_match_the_spec() {
     assert_eq!(EventKind::NAMES.len(), 18);
-    assert_eq!(
-        BTreeSet::from_iter(EventKind::NAMES.iter().copied()),
-        examples("Event", "type")
-    );
+    assert_eq!(BTreeSet::from_iter(EventKind::NAMES.iter().copied()), examples("Event", "type"));
 }
 
 #[test]
@@ -67,18 +59,10 @@ fn error_codes_match_the_spec() {
 #[test]
 fn response_always_writes_its_keys() {
     let written = encode(decode::<uhp::Response>(bare_response()));
-    for key in [
-        "error",
-        "incomplete_details",
-        "previous_response_id",
-        "usage",
-    ] {
+    for key in ["error", "incomplete_details", "previous_response_id", "usage"] {
         assert_eq!(written.get(key), Some(&Value::Null), "{key}");
     }
-    assert_eq!(
-        (&written["store"], &written["metadata"]),
-        (&json!(true), &json!({}))
-    );
+    assert_eq!((&written["store"], &written["metadata"]), (&json!(true), &json!({})));
 }
 
 #[test]
@@ -125,10 +109,7 @@ fn task_fields_of_the_prose_are_typed() {
     let request: uhp::CreateResponseRequest =
         decode(json!({"input": "hi", "environment": "e", "metadata": {"memory": "m"}}));
     assert_eq!(request.environment.as_deref(), Some("e"));
-    assert_eq!(
-        request.metadata.value().unwrap().memory.as_deref(),
-        Some("m")
-    );
+    assert_eq!(request.metadata.value().unwrap().memory.as_deref(), Some("m"));
     let metadata: uhp::ResponseMetadata = decode(json!({"harness_id": "chrn_a"}));
     assert_eq!(metadata.harness_id.as_deref(), Some("chrn_a"));
 }
@@ -136,9 +117,7 @@ fn task_fields_of_the_prose_are_typed() {
 #[test]
 fn download_url_may_be_relative() {
     let options = jsonschema::draft202012::options().should_validate_formats(true);
-    let validator = options
-        .build(property("Annotation", "download_url"))
-        .unwrap();
+    let validator = options.build(property("Annotation", "download_url")).unwrap();
     assert!(validator.is_valid(&json!("/v1/containers/c/files/f/content")));
     assert!(!validator.is_valid(&json!("no url")));
 }
@@ -151,14 +130,9 @@ fn plugin_without_a_name_decodes() {
 #[test]
 fn record_with_only_a_title_decodes() {
     let created: uhp::MemoryRecordCreate = decode(json!({"title": "t"}));
+    assert_eq!((created.title.as_deref(), created.content), (Some("t"), None));
     assert_eq!(
-        (created.title.as_deref(), created.content),
-        (Some("t"), None)
-    );
-    assert_eq!(
-        decode::<uhp::MemoryRecordRevise>(json!({"title": "t"}))
-            .title
-            .as_deref(),
+        decode::<uhp::MemoryRecordRevise>(json!({"title": "t"})).title.as_deref(),
         Some("t")
     );
 }
@@ -179,10 +153,7 @@ fn every_operation_can_fail_with_an_envelope() {
             members(&operation["responses"]).filter(|it| !it.0.starts_with(['2', '3']))
         {
             let schema = &resolved(&UHP, reply)["content"]["application/json"]["schema"];
-            assert_eq!(
-                schema["$ref"], "#/components/schemas/ErrorEnvelope",
-                "{id} {status}"
-            );
+            assert_eq!(schema["$ref"], "#/components/schemas/ErrorEnvelope", "{id} {status}");
         }
     }
 }
@@ -200,20 +171,10 @@ fn optional_features_have_their_own_tags() {
     let tagged = |tag| operations_where(|it| it["tags"] == json!([tag]));
     assert_eq!(
         tagged("Sharing"),
-        [
-            "getSessionShare",
-            "getSharedSession",
-            "revokeSessionShare",
-            "shareSession"
-        ]
+        ["getSessionShare", "getSharedSession", "revokeSessionShare", "shareSession"]
     );
     let management = tagged("HarnessManagement");
-    for id in [
-        "createHarness",
-        "updateHarness",
-        "deleteHarness",
-        "getSkillFiles",
-    ] {
+    for id in ["createHarness", "updateHarness", "deleteHarness", "getSkillFiles"] {
         assert!(management.contains(&id), "{id}");
     }
 }

@@ -36,17 +36,11 @@ fn plugin() -> Value {
 }
 
 async fn built_environment(alice: &Caller) -> Value {
-    let environment = alice
-        .post("/v1/environments", json!({"name": "library"}))
-        .await
-        .ok();
+    let environment = alice.post("/v1/environments", json!({"name": "library"})).await.ok();
     let path = format!("/v1/environments/{}", id(&environment));
     let put = alice.request(Method::PUT, &format!("{path}/files/poem.txt"));
     alice
-        .send(
-            put.header("content-type", "application/octet-stream")
-                .body("roses are red"),
-        )
+        .send(put.header("content-type", "application/octet-stream").body("roses are red"))
         .await
         .ok();
     alice.post_empty(&format!("{path}/build")).await.ok();
@@ -60,10 +54,7 @@ async fn built_environment(alice: &Caller) -> Value {
 }
 
 async fn share_a_memory(alice: &Caller, harness: &Value) {
-    let memory = alice
-        .post("/v1/memories", json!({"name": "notes"}))
-        .await
-        .ok();
+    let memory = alice.post("/v1/memories", json!({"name": "notes"})).await.ok();
     let path = format!("/v1/memories/{}", id(&memory));
     let record = json!({"content": "The lighthouse keeper is called Imre."});
     alice.post(&format!("{path}/records"), record).await.ok();
@@ -83,27 +74,14 @@ async fn opencode_asks_calls_a_plugin_reads_an_environment_and_recalls_a_memory(
 
     let mut chat = Chat::new(&server);
     let first = json!({"input": "Call the tool whereabouts with {}", "metadata": {"harness_id": harness["id"]}});
-    assert_eq!(
-        completed(chat.send(first).await).trim_end(),
-        "The tool said: in /home/agent"
-    );
+    assert_eq!(completed(chat.send(first).await).trim_end(), "The tool said: in /home/agent");
 
     let mount = environment["mount"].as_str().unwrap();
-    let read = chat
-        .say(format!("Run: cat {mount}/poem.txt; touch {mount}/new"))
-        .await;
-    assert!(
-        read.contains("roses are red") && read.contains("Read-only file system"),
-        "{read}"
-    );
+    let read = chat.say(format!("Run: cat {mount}/poem.txt; touch {mount}/new")).await;
+    assert!(read.contains("roses are red") && read.contains("Read-only file system"), "{read}");
 
-    let recalled = chat
-        .say(r#"Call the tool memory_recall with {"text": "lighthouse"}"#)
-        .await;
-    assert!(
-        recalled.starts_with("The tool said") && recalled.contains("Imre"),
-        "{recalled}"
-    );
+    let recalled = chat.say(r#"Call the tool memory_recall with {"text": "lighthouse"}"#).await;
+    assert!(recalled.starts_with("The tool said") && recalled.contains("Imre"), "{recalled}");
 
     asks_through_the_servers_tool(&mut chat).await;
 }

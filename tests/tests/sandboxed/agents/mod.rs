@@ -21,10 +21,7 @@ struct Chat {
 
 impl Chat {
     fn new(server: &TestServer) -> Self {
-        Self {
-            caller: server.alice(),
-            last: Value::Null,
-        }
+        Self { caller: server.alice(), last: Value::Null }
     }
 
     /// Runs the next turn, with the fields of `request`.
@@ -42,10 +39,7 @@ impl Chat {
     /// The question on which a turn must end.
     async fn asked(&mut self, prompt: &str) -> Value {
         let response = self.send(json!({"input": prompt})).await;
-        assert_eq!(
-            response["incomplete_details"]["reason"], "input_required",
-            "{response}"
-        );
+        assert_eq!(response["incomplete_details"]["reason"], "input_required", "{response}");
         items(response, "input_request").remove(0)
     }
 
@@ -58,8 +52,7 @@ impl Chat {
         let input = format!("Run: flock held sh -c 'touch {sign}; sleep 600'");
         self.send(json!({"input": input, "background": true})).await;
         let mut find = tokio::process::Command::new("find");
-        find.arg(server.folder())
-            .args(["-name", sign, "-printf", "%h"]);
+        find.arg(server.folder()).args(["-name", sign, "-printf", "%h"]);
         eventually(async || {
             let found = String::from_utf8(find.output().await.unwrap().stdout).unwrap();
             (!found.is_empty()).then(|| found.into())
@@ -91,10 +84,7 @@ fn items(response: &Value, kind: &str) -> Vec<Value> {
 fn completed(response: &Value) -> String {
     assert_eq!(response["status"], "completed", "{response}");
     assert!(response["metadata"].get("notices").is_none(), "{response}");
-    items(response, "message")
-        .iter()
-        .filter_map(|it| it["content"][0]["text"].as_str())
-        .collect()
+    items(response, "message").iter().filter_map(|it| it["content"][0]["text"].as_str()).collect()
 }
 
 /// What every agent must do. Gives a conversation that has been told to remember `walrus`.
@@ -113,40 +103,24 @@ async fn check_basics(server: &TestServer) -> Chat {
 async fn streams_a_reply(chat: &mut Chat) {
     let body = json!({"input": "Reply with exactly: one two three", "stream": true});
     let mut events = chat.caller.post("/v1/responses", body).await.events();
-    let deltas = events
-        .iter()
-        .filter(|it| it["type"] == "response.output_text.delta");
+    let deltas = events.iter().filter(|it| it["type"] == "response.output_text.delta");
     let text: String = deltas.filter_map(|it| it["delta"].as_str()).collect();
     chat.last = events.pop().unwrap()["response"].take();
     assert_eq!([text, completed(&chat.last)], ["one two three"; 2]);
 }
 
 async fn writes_a_file_that_is_downloaded(chat: &mut Chat) {
-    chat.say("Create a file named note.txt containing hello")
-        .await;
+    chat.say("Create a file named note.txt containing hello").await;
     let [call, result] =
         ["function_call", "function_call_output"].map(|it| items(&chat.last, it).remove(0));
     assert_eq!(call["call_id"], result["call_id"]);
-    assert!(
-        call["arguments"].as_str().unwrap().contains("note.txt"),
-        "{call}"
-    );
+    assert!(call["arguments"].as_str().unwrap().contains("note.txt"), "{call}");
     // Two calls of 100 tokens each, and perhaps the agent's request for a title.
-    assert!(
-        chat.last["usage"]["input_tokens"].as_u64() >= Some(200),
-        "{}",
-        chat.last
-    );
+    assert!(chat.last["usage"]["input_tokens"].as_u64() >= Some(200), "{}", chat.last);
 
     let session = chat.last["metadata"]["session_id"].as_str().unwrap();
-    let listed = chat
-        .caller
-        .get(&format!("/v1/sessions/{session}/files"))
-        .await
-        .ok();
-    let [file] = &listed["files"].as_array().unwrap()[..] else {
-        panic!("{listed}")
-    };
+    let listed = chat.caller.get(&format!("/v1/sessions/{session}/files")).await.ok();
+    let [file] = &listed["files"].as_array().unwrap()[..] else { panic!("{listed}") };
     assert_eq!(file["filename"], "note.txt");
     let path = format!(
         "/v1/containers/{}/files/{}/content",
@@ -163,10 +137,7 @@ async fn is_cancelled_in_mid_command(chat: &mut Chat, server: &TestServer) {
 }
 
 async fn cancel(chat: &mut Chat) {
-    chat.caller
-        .post_empty(&format!("/v1/responses/{}/cancel", id(&chat.last)))
-        .await
-        .ok();
+    chat.caller.post_empty(&format!("/v1/responses/{}/cancel", id(&chat.last))).await.ok();
     assert_eq!(chat.finished().await["status"], "cancelled");
 }
 
@@ -176,10 +147,7 @@ async fn runs_two_sessions_at_once(one: &mut Chat, server: &TestServer) {
     one.start_command(server, "overlapping").await;
     other.say("Remember the word heron").await;
     cancel(one).await;
-    assert_eq!(
-        tokio::join!(one.say(RECALL), other.say(RECALL)),
-        ("walrus".into(), "heron".into())
-    );
+    assert_eq!(tokio::join!(one.say(RECALL), other.say(RECALL)), ("walrus".into(), "heron".into()));
     let listing = other.say("Run: echo files: *").await;
     assert!(listing.contains("files: *"), "{listing}");
 }
@@ -191,13 +159,7 @@ async fn owns_up_to_a_model_error(chat: &mut Chat) {
         (&json!("failed"), &json!("provider_error")),
         "{failed}"
     );
-    assert!(
-        failed["error"]["message"]
-            .as_str()
-            .unwrap()
-            .contains("no credit"),
-        "{failed}"
-    );
+    assert!(failed["error"]["message"].as_str().unwrap().contains("no credit"), "{failed}");
 }
 
 /// The agent can call the server's own tools.
@@ -206,11 +168,7 @@ async fn asks_through_the_servers_tool(chat: &mut Chat) {
         .asked(r#"Call the tool ask_user with {"kind": "free_text", "prompt": "Your name?"}"#)
         .await;
     assert_eq!(question["prompt"], "Your name?");
-    assert!(
-        chat.answer(&question, "Reply with the word Ada.")
-            .await
-            .contains("Ada")
-    );
+    assert!(chat.answer(&question, "Reply with the word Ada.").await.contains("Ada"));
 }
 
 async fn asks_a_question_of_its_own(chat: &mut Chat) {

@@ -29,10 +29,7 @@ async fn check(name: &str, more: impl AsyncFnOnce(&mut Chat)) {
     server.restart().await;
     lingerer_ends(&work).await;
     chat.caller = server.alice();
-    assert_eq!(
-        chat.finished().await["error"]["detail"]["reason"],
-        json!("interrupted")
-    );
+    assert_eq!(chat.finished().await["error"]["detail"]["reason"], json!("interrupted"));
     assert_eq!(chat.say(RECALL).await, "walrus");
 }
 
@@ -40,9 +37,8 @@ async fn check(name: &str, more: impl AsyncFnOnce(&mut Chat)) {
 async fn opencode() {
     check("opencode", async |chat| {
         asks_through_the_servers_tool(chat).await;
-        let own_port = chat
-            .say("Run: curl -so /dev/null -w %{http_code} 127.0.0.1:4096/session")
-            .await;
+        let own_port =
+            chat.say("Run: curl -so /dev/null -w %{http_code} 127.0.0.1:4096/session").await;
         assert_eq!(own_port.trim_end(), "The tool said: 401");
     })
     .await;

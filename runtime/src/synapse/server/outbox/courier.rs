@@ -30,13 +30,8 @@ const BEAT: u64 = 25;
 
 /// Runs until the row is removed or released. The caller drops it if the lease is lost.
 pub(super) async fn run(outbox: Arc<Outbox>, lane: Arc<Lane>, claim: Claim, slot: Slot) {
-    let mut courier = Courier {
-        outbox: &outbox,
-        lane: &lane,
-        claim,
-        slot: Some(slot),
-        saved: Instant::now(),
-    };
+    let mut courier =
+        Courier { outbox: &outbox, lane: &lane, claim, slot: Some(slot), saved: Instant::now() };
     let sent = courier.send_all().await;
     let write = Arc::new(courier.settle(sent));
     let past = Timestamp::now().as_millisecond().unsigned_abs() % BEAT;

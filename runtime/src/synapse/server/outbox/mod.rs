@@ -109,10 +109,8 @@ pub(super) struct Outbox {
 
 impl Outbox {
     pub(super) fn start(engine: Engine, options: CallbackOptions) -> (Arc<Self>, Intake) {
-        let intake = Intake {
-            rules: options.allow.clone(),
-            topic: format!("callbacks/{}", random_token()),
-        };
+        let intake =
+            Intake { rules: options.allow.clone(), topic: format!("callbacks/{}", random_token()) };
         let outbox = Arc::new(Self {
             secrets: Secrets::new(engine.store().clone(), options.secrets),
             client: GuardedClient::new(options.allow),

@@ -68,13 +68,10 @@ impl Outbox {
 }
 
 async fn send(request: RequestBuilder) -> Result<(), String> {
-    let mut reply = request
-        .send()
-        .await
-        .map_err(|error| match error.is_timeout() {
-            true => "did not answer in time",
-            false => "could not be reached",
-        })?;
+    let mut reply = request.send().await.map_err(|error| match error.is_timeout() {
+        true => "did not answer in time",
+        false => "could not be reached",
+    })?;
     let mut read = 0;
     while read < LONGEST_REPLY
         && let Ok(Some(part)) = reply.chunk().await

@@ -68,22 +68,13 @@ pub(super) async fn claim(
         RETURNING task_id, events, chunks, place, failures");
     let mut write = Write::new();
     write.fenced(fence);
-    write.push(
-        claim
-            .bind(fence)
-            .bind(lane)
-            .bind(Timestamp::now())
-            .bind(BATCH),
-    );
+    write.push(claim.bind(fence).bind(lane).bind(Timestamp::now()).bind(BATCH));
     let rows = store.commit(write).await?;
     let claims = rows.iter().map(|row| {
         Ok(Claim {
             task: row.get(0)?,
             fence,
-            wanted: Wanted {
-                events: row.get(1)?,
-                chunks: row.get(2)?,
-            },
+            wanted: Wanted { events: row.get(1)?, chunks: row.get(2)? },
             place: row.get(3)?,
             failures: row.get(4)?,
             ended: None,
@@ -111,10 +102,8 @@ impl Claim {
 
     /// Lets any node take the row from `due_at` on.
     pub(super) fn release(&self, due_at: Timestamp) -> Write {
-        let release = sql(
-            "UPDATE callbacks SET fence = 0, place = $2, failures = $3, due_at = $4
-            WHERE task_id = $1",
-        );
+        let release = sql("UPDATE callbacks SET fence = 0, place = $2, failures = $3, due_at = $4
+            WHERE task_id = $1");
         let release = release.bind(self.task).bind(self.place);
         self.write(release.bind(self.failures).bind(due_at))
     }

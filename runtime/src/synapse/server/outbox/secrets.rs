@@ -27,10 +27,8 @@ impl Secrets {
             return Ok(secret.clone());
         }
         // The update changes nothing; it makes the statement return the secret that came first.
-        let keep = sql(
-            "INSERT INTO callback_secrets (principal, secret) VALUES ($1, $2)
-            ON CONFLICT (principal) DO UPDATE SET principal = excluded.principal RETURNING secret",
-        );
+        let keep = sql("INSERT INTO callback_secrets (principal, secret) VALUES ($1, $2)
+            ON CONFLICT (principal) DO UPDATE SET principal = excluded.principal RETURNING secret");
         let keep = keep.bind(principal).bind(Secret::random_text());
         let row = self.store.execute(keep).await?.pop();
         let text: String = row.ok_or(StoreError::Conflict)?.get(0)?;

@@ -56,10 +56,7 @@ fn judge(key: &str, value: &Value) -> Verdict {
         ["name", "email", "url"].contains(&key.as_str()) && value.is_string()
     };
     let (sound, reason) = match key {
-        "$schema" => (
-            value == MANIFEST_SCHEMA,
-            "it must name the schema of Agent Plugins 1.0.0",
-        ),
+        "$schema" => (value == MANIFEST_SCHEMA, "it must name the schema of Agent Plugins 1.0.0"),
         "name" => (
             value.as_str().is_some_and(is_name),
             "a name is at most 64 of a-z, 0-9, `-` and `.`, with neither of the last two doubled \
@@ -69,15 +66,11 @@ fn judge(key: &str, value: &Value) -> Verdict {
             (value.is_string(), "it must be a string")
         }
         "author" => (
-            value
-                .as_object()
-                .is_some_and(|author| author.iter().all(is_credit)),
+            value.as_object().is_some_and(|author| author.iter().all(is_credit)),
             "it must be an object with only the strings `name`, `email` and `url`",
         ),
         "keywords" => (
-            value
-                .as_array()
-                .is_some_and(|all| all.iter().all(Value::is_string)),
+            value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
             "it must be a list of strings",
         ),
         "extensions" => match value.as_object() {
@@ -89,18 +82,12 @@ fn judge(key: &str, value: &Value) -> Verdict {
         },
         _ => return Verdict::Ignored("a manifest has no such field"),
     };
-    if sound {
-        Verdict::Sound
-    } else {
-        Verdict::Fatal(reason)
-    }
+    if sound { Verdict::Sound } else { Verdict::Fatal(reason) }
 }
 
 fn is_name(name: &str) -> bool {
     (1..=NAME_LENGTH).contains(&name.len())
-        && name
-            .bytes()
-            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
         && name.trim_matches(['-', '.']) == name
         && !name.contains("--")
         && !name.contains("..")

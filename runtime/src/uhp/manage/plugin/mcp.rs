@@ -25,12 +25,7 @@ pub(super) async fn read(
     let entries = entries(bundle).map_err(|reason| faults.push(Fault::new(MCP_FILE, reason)));
     for (name, entry) in entries.unwrap_or_default() {
         match transport(&name, entry, rules).await {
-            Ok(transport) => servers.push(Server {
-                name,
-                enabled: true,
-                auth: None,
-                transport,
-            }),
+            Ok(transport) => servers.push(Server { name, enabled: true, auth: None, transport }),
             Err(reason) => faults.push(Fault::new(pointer("mcp.json#/mcpServers", &name), reason)),
         }
     }
@@ -39,21 +34,11 @@ pub(super) async fn read(
 
 fn entries(bundle: &Bundle) -> Result<Map<String, Value>, String> {
     let Some(file) = bundle.file(MCP_FILE) else {
-        let is_folder = bundle
-            .0
-            .iter()
-            .any(|file| file.path.starts_with("mcp.json/"));
-        return if is_folder {
-            Err("it is not a file".into())
-        } else {
-            Ok(Map::new())
-        };
+        let is_folder = bundle.0.iter().any(|file| file.path.starts_with("mcp.json/"));
+        return if is_folder { Err("it is not a file".into()) } else { Ok(Map::new()) };
     };
     let mut fields = json_object(file)?;
-    if fields
-        .shift_remove("$schema")
-        .is_none_or(|schema| schema != MCP_SCHEMA)
-    {
+    if fields.shift_remove("$schema").is_none_or(|schema| schema != MCP_SCHEMA) {
         return Err(format!("its `$schema` must be {MCP_SCHEMA}"));
     }
     match fields.shift_remove("mcpServers") {
@@ -88,12 +73,7 @@ async fn transport(name: &str, entry: Value, rules: &AddressRules) -> Result<Tra
 }
 
 fn check_process(process: &Process) -> Result<(), &'static str> {
-    let Process {
-        command,
-        args,
-        env,
-        cwd,
-    } = process;
+    let Process { command, args, env, cwd } = process;
     let is_token = match command.strip_prefix("./") {
         Some(path) => stays_inside(path),
         None => {
@@ -108,12 +88,8 @@ fn check_process(process: &Process) -> Result<(), &'static str> {
     let is_settable = |name: &String| {
         !["", "PLUGIN_ROOT", "PLUGIN_DATA"].contains(&name.as_str()) && !name.contains('=')
     };
-    let mut texts = [command]
-        .into_iter()
-        .chain(args)
-        .chain(env.keys())
-        .chain(env.values())
-        .chain(cwd);
+    let mut texts =
+        [command].into_iter().chain(args).chain(env.keys()).chain(env.values()).chain(cwd);
     if !is_token {
         Err("its `command` is neither a program's name nor a `./` path inside the plugin")
     } else if !cwd.iter().all(is_contained) {
@@ -144,10 +120,7 @@ pub struct Places {
 
 impl Places {
     pub fn of(plugin: &str) -> Self {
-        Self {
-            root: format!("/opt/plugins/{plugin}"),
-            data: format!("/opt/plugin-data/{plugin}"),
-        }
+        Self { root: format!("/opt/plugins/{plugin}"), data: format!("/opt/plugin-data/{plugin}") }
     }
 
     /// How the agent starts `process`.
@@ -155,13 +128,10 @@ impl Places {
         // Neither path can hold or complete a placeholder, so two passes do what one would.
         let expand = |text: &String| text.replace(ROOT, &self.root).replace(DATA, &self.data);
         let anchor = |path: String| {
-            path.strip_prefix("./")
-                .map_or(path.clone(), |rest| format!("{}/{rest}", self.root))
+            path.strip_prefix("./").map_or(path.clone(), |rest| format!("{}/{rest}", self.root))
         };
-        let own = [
-            ("PLUGIN_ROOT".into(), self.root.clone()),
-            ("PLUGIN_DATA".into(), self.data.clone()),
-        ];
+        let own =
+            [("PLUGIN_ROOT".into(), self.root.clone()), ("PLUGIN_DATA".into(), self.data.clone())];
         McpTransport::Stdio {
             command: anchor(process.command.clone()),
             args: process.args.iter().map(expand).collect(),
@@ -172,11 +142,7 @@ impl Places {
                 .chain(own)
                 .collect(),
             cwd: Some(PathBuf::from(
-                process
-                    .cwd
-                    .as_ref()
-                    .map(expand)
-                    .map_or(self.root.clone(), anchor),
+                process.cwd.as_ref().map(expand).map_or(self.root.clone(), anchor),
             )),
         }
     }

@@ -36,9 +36,7 @@ impl Plugin {
         rules: &AddressRules,
     ) -> Result<Self, ApiError> {
         let files = given.files.unwrap_or_default();
-        let namesake = earlier
-            .iter()
-            .find(|old| Some(old.name()) == given.name.as_deref());
+        let namesake = earlier.iter().find(|old| Some(old.name()) == given.name.as_deref());
         let bundle = match given.blob.as_ref().or(namesake.map(|old| &old.digest)) {
             Some(digest) if files.is_empty() => bundles.load(digest).await?,
             _ => Bundle::from_wire(files),
@@ -51,11 +49,7 @@ impl Plugin {
                 "it differs from the `name` in the request",
             )));
         }
-        Ok(Self {
-            enabled: given.enabled != Some(false),
-            digest: bundles.keep(bundle)?,
-            ..plugin
-        })
+        Ok(Self { enabled: given.enabled != Some(false), digest: bundles.keep(bundle)?, ..plugin })
     }
 
     /// What is in `bundle`. Only a fault in the manifest is fatal.
@@ -148,7 +142,5 @@ pub(super) fn pointer(parent: &str, key: &str) -> String {
 
 fn invalid(fault: Fault) -> ApiError {
     let error = ApiError::new(ErrorCode::PluginInvalid, format!("In the plugin, {fault}"));
-    error
-        .with_detail("path", fault.path)
-        .with_detail("reason", fault.reason)
+    error.with_detail("path", fault.path).with_detail("reason", fault.reason)
 }

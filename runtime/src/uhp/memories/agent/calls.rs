@@ -54,15 +54,11 @@ impl Call {
             }
             Verb::Graph => {
                 self.arguments.entry("limit").or_insert(50.into());
-                let memory = match self
-                    .arguments
-                    .get("around")
-                    .and_then(Value::as_str)
-                    .map(str::to_owned)
-                {
-                    Some(record) => self.home(named, &record).await?,
-                    None => self.memory(named, Privileges::READ).await?,
-                };
+                let memory =
+                    match self.arguments.get("around").and_then(Value::as_str).map(str::to_owned) {
+                        Some(record) => self.home(named, &record).await?,
+                        None => self.memory(named, Privileges::READ).await?,
+                    };
                 let graph = self.access.graph(memory, self.rest()?).await?;
                 let nodes = briefs(graph.nodes.iter().map(|node| &node.record));
                 Ok(
@@ -74,25 +70,17 @@ impl Call {
                     (self.take("name")?, self.take("params")?);
                 let memory = self.memory(named, Privileges::READ).await?;
                 Ok(results(
-                    &self
-                        .access
-                        .run_query(memory, &name, params.unwrap_or_default())
-                        .await?,
+                    &self.access.run_query(memory, &name, params.unwrap_or_default()).await?,
                 ))
             }
             Verb::Query => {
                 let memory = self.memory(named, Privileges::READ).await?;
-                Ok(results(
-                    &self.access.free_query(memory, self.rest()?).await?,
-                ))
+                Ok(results(&self.access.free_query(memory, self.rest()?).await?))
             }
             Verb::Remember => {
                 let memory = self.memory(named, Privileges::WRITE).await?;
                 Ok(brief(
-                    &self
-                        .access
-                        .remember(&memory, Draft::of(&self.arguments)?, None, None)
-                        .await?,
+                    &self.access.remember(&memory, Draft::of(&self.arguments)?, None, None).await?,
                     EXCERPT,
                 ))
             }
@@ -102,10 +90,7 @@ impl Call {
                 let memory = self.home(named, &record).await?;
                 Ok(match verb {
                     Verb::Get => brief(
-                        &self
-                            .access
-                            .get_record(&memory, &record, as_of.as_deref())
-                            .await?,
+                        &self.access.get_record(&memory, &record, as_of.as_deref()).await?,
                         usize::MAX,
                     ),
                     Verb::Revise => brief(
@@ -140,13 +125,7 @@ impl Call {
             ..Default::default()
         };
         let page = self.access.list_records(memory.clone(), params).await?;
-        let queries = self
-            .access
-            .list_queries(&memory)
-            .await?
-            .data
-            .into_iter()
-            .flatten();
+        let queries = self.access.list_queries(&memory).await?.data.into_iter().flatten();
         let queries: Vec<_> = queries
             .map(|it| json!({"name": it.name, "description": it.description, "params": it.params}))
             .collect();
@@ -172,13 +151,8 @@ impl Call {
         if let Some(memory) = named {
             return Ok(memory);
         }
-        let home = self
-            .access
-            .homes(HashSet::from([record]))
-            .await?
-            .remove(record);
-        home.filter(|home| self.access.visible(home).is_some())
-            .ok_or_else(no_record)
+        let home = self.access.homes(HashSet::from([record])).await?.remove(record);
+        home.filter(|home| self.access.visible(home).is_some()).ok_or_else(no_record)
     }
 
     async fn given(&mut self) -> Result<Vec<String>> {

@@ -40,32 +40,19 @@ pub(super) struct Agents {
 
 impl Agents {
     pub fn new(store: Store) -> Self {
-        Self {
-            store,
-            owners: OnceCell::new(),
-        }
+        Self { store, owners: OnceCell::new() }
     }
 
     async fn find(&self, owner: &Principal, harness: &str) -> Result<Option<Agent>> {
         if self.store.dialect() == Dialect::Sqlite
-            && !self
-                .owners()
-                .await?
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-                .contains(owner)
+            && !self.owners().await?.read().unwrap_or_else(PoisonError::into_inner).contains(owner)
         {
             return Ok(None);
         }
         let find = sql(
             "SELECT member, default_memory, observe FROM memory_agents WHERE principal = $1 AND harness = $2",
         );
-        self.store
-            .optional(find.bind(owner).bind(harness))
-            .await?
-            .as_ref()
-            .map(read)
-            .transpose()
+        self.store.optional(find.bind(owner).bind(harness)).await?.as_ref().map(read).transpose()
     }
 
     /// Finds the agent, giving it an id if it has none. The id cannot be guessed, so only those
@@ -74,31 +61,19 @@ impl Agents {
         if let Some(agent) = self.find(owner, harness).await? {
             return Ok(agent);
         }
-        self.owners()
-            .await?
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(owner.clone());
+        self.owners().await?.write().unwrap_or_else(PoisonError::into_inner).insert(owner.clone());
         let member = format!("{}.{:032x}", ids::harness(harness), rand::random::<u128>());
         let insert = sql(
             "INSERT INTO memory_agents (principal, harness, member, observe) VALUES ($1, $2, $3, 1) \
              ON CONFLICT (principal, harness) DO UPDATE SET member = memory_agents.member \
              RETURNING member, default_memory, observe",
         );
-        read(
-            &self
-                .store
-                .execute(insert.bind(owner).bind(harness).bind(member))
-                .await?[0],
-        )
+        read(&self.store.execute(insert.bind(owner).bind(harness).bind(member)).await?[0])
     }
 
     async fn owners(&self) -> Result<&RwLock<HashSet<Principal>>> {
         let load = || async {
-            let rows = self
-                .store
-                .all(sql("SELECT DISTINCT principal FROM memory_agents"))
-                .await?;
+            let rows = self.store.all(sql("SELECT DISTINCT principal FROM memory_agents")).await?;
             rows.iter()
                 .map(|row| row.get(0))
                 .collect::<std::result::Result<_, StoreError>>()
@@ -124,10 +99,7 @@ impl Memories {
         harness: &str,
         settings: HarnessMemorySettings,
     ) -> Result<HarnessMemories> {
-        let harness = self
-            .engine
-            .harness(caller, ids::parse_harness(harness)?)
-            .await?;
+        let harness = self.engine.harness(caller, ids::parse_harness(harness)?).await?;
         let mut agent = self.agents.enrol(caller, &harness.id).await?;
         let mut access = self.access_of(agent.member.clone());
         if let Some(memory) = settings.default_memory_id.value() {
@@ -149,33 +121,23 @@ impl Memories {
             agent = read(&self.engine.store().execute(update).await?[0])?;
         }
         access.load(agent.default_memory.as_slice()).await?;
-        let default = agent
-            .default_memory
-            .filter(|memory| access.may(memory, Privileges::WRITE));
+        let default = agent.default_memory.filter(|memory| access.may(memory, Privileges::WRITE));
         let given = access.given().await?;
-        let data = given
-            .iter()
-            .filter_map(|id| access.visible(id))
-            .map(|node| {
-                HarnessMemoriesDataItem::new(&node.id, access.privileges(&node.id).names())
-                    .with_name(&node.name)
-                    .with_default(default.as_ref() == Some(&node.id))
-            });
+        let data = given.iter().filter_map(|id| access.visible(id)).map(|node| {
+            HarnessMemoriesDataItem::new(&node.id, access.privileges(&node.id).names())
+                .with_name(&node.name)
+                .with_default(default.as_ref() == Some(&node.id))
+        });
         let memories = HarnessMemories::new(agent.member.principal(), data.collect());
         Ok(HarnessMemories {
             default_memory_id: Field::from(default),
-            ..memories
-                .with_object("harness.memories")
-                .with_observe(agent.observe)
+            ..memories.with_object("harness.memories").with_observe(agent.observe)
         })
     }
 
     /// `principal` in full. `member:` and a harness's id is short for the caller's agent there.
     pub(super) async fn grantee(&self, caller: &Principal, principal: String) -> Result<String> {
-        let Some(id) = principal
-            .strip_prefix("member:")
-            .filter(|id| id.starts_with(AGENT))
-        else {
+        let Some(id) = principal.strip_prefix("member:").filter(|id| id.starts_with(AGENT)) else {
             return Ok(principal);
         };
         let known = sql("SELECT 1 FROM memory_agents WHERE member = $1").bind(id);
@@ -183,11 +145,6 @@ impl Memories {
             return Ok(principal);
         }
         let harness = self.engine.harness(caller, ids::parse_harness(id)?).await?;
-        Ok(self
-            .agents
-            .enrol(caller, &harness.id)
-            .await?
-            .member
-            .principal())
+        Ok(self.agents.enrol(caller, &harness.id).await?.member.principal())
     }
 }

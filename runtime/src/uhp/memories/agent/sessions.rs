@@ -37,11 +37,7 @@ impl Sessions {
         groups: Groups,
         agents: Arc<Agents>,
     ) -> Self {
-        Self {
-            store: engine.store().clone(),
-            groups,
-            agents,
-        }
+        Self { store: engine.store().clone(), groups, agents }
     }
 
     /// The task's agent, with the session's default memory in place of the harness's.
@@ -52,20 +48,13 @@ impl Sessions {
         agent.default_memory = own_memory(task).map(str::to_owned).or(agent.default_memory);
         let mut access = Access::new(self.store.clone(), &self.groups, agent.member.clone());
         access.load(agent.default_memory.as_slice()).await?;
-        agent
-            .default_memory
-            .take_if(|memory| access.visible(memory).is_none());
+        agent.default_memory.take_if(|memory| access.visible(memory).is_none());
         Ok(Some((agent, access)))
     }
 
     async fn start(&self, task: &mut Task, previous: Option<&Task>) -> Result<()> {
         let asked = own_memory(task).map(str::to_owned);
-        if let Some(metadata) = task
-            .request
-            .meta
-            .get_mut(METADATA)
-            .and_then(Value::as_object_mut)
-        {
+        if let Some(metadata) = task.request.meta.get_mut(METADATA).and_then(Value::as_object_mut) {
             metadata.shift_remove(PRIMED);
         }
         if let Some(previous) = previous {
@@ -80,10 +69,7 @@ impl Sessions {
             }
         }
         let found = self.agent(task).await?;
-        if asked.is_some()
-            && found
-                .as_ref()
-                .is_none_or(|(agent, _)| agent.default_memory.is_none())
+        if asked.is_some() && found.as_ref().is_none_or(|(agent, _)| agent.default_memory.is_none())
         {
             return Err(no_memory().with_param("metadata.memory"));
         }
@@ -97,9 +83,7 @@ impl Sessions {
         let given = access.given().await?;
         if !given.is_empty() {
             let now = clock::tick();
-            let briefing = access
-                .brief(&given, agent.default_memory.as_ref(), now)
-                .await?;
+            let briefing = access.brief(&given, agent.default_memory.as_ref(), now).await?;
             task.request.meta.insert(PRIMED_AT.into(), now.into());
             report(task, PRIMED, briefing.tokens.into());
         }
@@ -123,16 +107,11 @@ impl Sessions {
         if given.is_empty() {
             return Ok(());
         }
-        context.instructions.push(
-            access
-                .brief(&given, agent.default_memory.as_ref(), primed_at)
-                .await?
-                .text,
-        );
+        context
+            .instructions
+            .push(access.brief(&given, agent.default_memory.as_ref(), primed_at).await?.text);
         if harness.driver.capabilities().tools {
-            let held = given
-                .iter()
-                .fold(Privileges::NONE, |held, id| held | access.privileges(id));
+            let held = given.iter().fold(Privileges::NONE, |held, id| held | access.privileges(id));
             // If the session's own memory is gone, its writes must not fall into another.
             let default = own_memory(task).map(str::to_owned).or(agent.default_memory);
             let reach = Reach {
@@ -142,12 +121,8 @@ impl Sessions {
                 member: agent.member,
                 default,
             };
-            let offered = tools::offer(reach, held).filter(|tool| {
-                !context
-                    .disabled_tools
-                    .iter()
-                    .any(|name| name == tool.name())
-            });
+            let offered = tools::offer(reach, held)
+                .filter(|tool| !context.disabled_tools.iter().any(|name| name == tool.name()));
             context.tools.extend(offered.collect::<Vec<_>>());
         }
         Ok(())
@@ -158,14 +133,8 @@ impl Sessions {
         if !task.request.stored || !task.request.meta.contains_key(PRIMED_AT) {
             return Ok(());
         }
-        let Some((
-            Agent {
-                default_memory: Some(memory),
-                observe: true,
-                ..
-            },
-            access,
-        )) = self.agent(task).await?
+        let Some((Agent { default_memory: Some(memory), observe: true, .. }, access)) =
+            self.agent(task).await?
         else {
             return Ok(());
         };
@@ -193,10 +162,7 @@ impl Hook for Sessions {
         sink: &Sink,
     ) -> std::result::Result<(), Failure> {
         self.equip(task, harness, context, sink).await.map_err(|_| {
-            Failure::new(
-                FailureKind::Storage,
-                "The agent's memories cannot be read just now.",
-            )
+            Failure::new(FailureKind::Storage, "The agent's memories cannot be read just now.")
         })
     }
 
@@ -256,8 +222,5 @@ fn shortened(text: &str, bytes: usize) -> String {
         };
         size > bytes
     });
-    end.map_or_else(
-        || text.into(),
-        |(end, _)| format!("{} [cut short]", &text[..end]),
-    )
+    end.map_or_else(|| text.into(), |(end, _)| format!("{} [cut short]", &text[..end]))
 }

@@ -105,10 +105,9 @@ fn argument(name: &str) -> Value {
     let (kind, description) = match name {
         "memory_id" => ("string", "The id of a memory."),
         "record_id" | "around" => ("string", "The id of a record."),
-        "query" => (
-            "string",
-            "A question or keywords. Records that share its rarer words come first.",
-        ),
+        "query" => {
+            ("string", "A question or keywords. Records that share its rarer words come first.")
+        }
         "text" => ("string", "Words that must all occur."),
         "filters" => (
             "object",
@@ -119,17 +118,11 @@ fn argument(name: &str) -> Value {
         "types" => {
             return json!({"type": "array", "items": {"type": "string"}, "description": "Only records of these types."});
         }
-        "depth" => (
-            "integer",
-            "How many levels of children to search; all by default.",
-        ),
+        "depth" => ("integer", "How many levels of children to search; all by default."),
         "hops" => ("integer", "How many references away to go, 0 to 3."),
         "limit" => ("integer", "The most records to give."),
         "cursor" => ("string", "The `next` of the page before."),
-        "as_of" => (
-            "string",
-            "Reads the memory as it stood at this RFC 3339 time.",
-        ),
+        "as_of" => ("string", "Reads the memory as it stood at this RFC 3339 time."),
         "name" => ("string", "The query's name."),
         "statement" => ("string", "The query, as JSON text."),
         "params" => ("object", "The query's parameters."),
@@ -146,10 +139,7 @@ fn argument(name: &str) -> Value {
             let description = "Other records; rel is about, subject, object, derived_from, part_of or contradicts.";
             return json!({"type": "array", "items": item, "description": description});
         }
-        _ => (
-            "object",
-            "When it was true: valid_from and valid_to, as RFC 3339 times.",
-        ),
+        _ => ("object", "When it was true: valid_from and valid_to, as RFC 3339 times."),
     };
     json!({"type": kind, "description": description})
 }
@@ -157,15 +147,8 @@ fn argument(name: &str) -> Value {
 /// The tools for an agent that holds `held` somewhere.
 pub(super) fn offer(reach: Reach, held: Privileges) -> impl Iterator<Item = Arc<dyn Tool>> {
     let reach = Arc::new(reach);
-    let usable = TOOLS
-        .iter()
-        .filter(move |definition| held.allow(definition.takes));
-    usable.map(move |definition| {
-        Arc::new(MemoryTool {
-            definition,
-            reach: reach.clone(),
-        }) as _
-    })
+    let usable = TOOLS.iter().filter(move |definition| held.allow(definition.takes));
+    usable.map(move |definition| Arc::new(MemoryTool { definition, reach: reach.clone() }) as _)
 }
 
 struct MemoryTool {
@@ -190,50 +173,31 @@ impl Tool for MemoryTool {
             .split(' ')
             .filter_map(|name| name.strip_suffix('!'))
             .collect();
-        let properties: Map<_, _> = self
-            .arguments()
-            .map(|name| (name.to_owned(), argument(name)))
-            .collect();
+        let properties: Map<_, _> =
+            self.arguments().map(|name| (name.to_owned(), argument(name))).collect();
         let schema = [
             ("type", json!("object")),
             ("properties", properties.into()),
             ("required", json!(required)),
         ];
-        schema
-            .into_iter()
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect()
+        schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
     }
 
     async fn call(&self, mut arguments: Map<String, Value>) -> Result<String, String> {
         // Models often write null for what they mean to leave out.
         arguments.retain(|_, value| !value.is_null());
-        if let Some(unknown) = arguments
-            .keys()
-            .find(|given| self.arguments().all(|name| name != *given))
+        if let Some(unknown) =
+            arguments.keys().find(|given| self.arguments().all(|name| name != *given))
         {
             return Err(format!("{} takes no `{unknown}`.", self.name()));
         }
-        let Reach {
-            sink,
-            store,
-            groups,
-            member,
-            default,
-        } = &*self.reach;
+        let Reach { sink, store, groups, member, default } = &*self.reach;
         // A person's secret answer must not be stored, even if the agent asks for that.
         let mut arguments = Value::Object(arguments);
         sink.redact(&mut arguments);
-        let arguments = arguments
-            .as_object_mut()
-            .map(std::mem::take)
-            .unwrap_or_default();
+        let arguments = arguments.as_object_mut().map(std::mem::take).unwrap_or_default();
         let access = Access::new(store.clone(), groups, member.clone());
-        let call = Call {
-            access,
-            arguments,
-            default: default.clone(),
-        };
+        let call = Call { access, arguments, default: default.clone() };
         call.run(self.definition.verb)
             .await
             .map(|data| fence(&data))
@@ -243,9 +207,6 @@ impl Tool for MemoryTool {
 
 impl MemoryTool {
     fn arguments(&self) -> impl Iterator<Item = &'static str> {
-        self.definition
-            .arguments
-            .split(' ')
-            .map(|name| name.trim_end_matches('!'))
+        self.definition.arguments.split(' ').map(|name| name.trim_end_matches('!'))
     }
 }

@@ -23,10 +23,7 @@ impl Retry {
         named("Idempotency-Key", &key)?;
         let mut request = serde_json::json!(request);
         request.sort_all_objects();
-        Ok(Some(Self {
-            key,
-            fingerprint: digest(&request),
-        }))
+        Ok(Some(Self { key, fingerprint: digest(&request) }))
     }
 }
 
@@ -80,9 +77,7 @@ impl Change {
 
     pub async fn commit(mut self) -> Result<()> {
         if !self.statements.is_empty() {
-            self.transaction
-                .execute(recount(&self.memory, self.added))
-                .await?;
+            self.transaction.execute(recount(&self.memory, self.added)).await?;
         }
         for statement in self.statements {
             self.transaction.execute(statement).await?;
@@ -106,12 +101,7 @@ impl Access {
         if transaction.execute(hold).await? == 0 {
             return Err(no_memory());
         }
-        Ok(Change {
-            transaction,
-            memory: memory.into(),
-            statements: Vec::new(),
-            added: 0,
-        })
+        Ok(Change { transaction, memory: memory.into(), statements: Vec::new(), added: 0 })
     }
 
     /// What this member's earlier write to `memory` with the same key did.
@@ -124,10 +114,8 @@ impl Access {
         let find = sql(
             "SELECT fingerprint, receipt FROM memory_receipts WHERE memory_id = $1 AND member = $2 AND name = $3",
         );
-        let Some(row) = self
-            .store
-            .optional(find.bind(memory).bind(&self.member.id).bind(&retry.key))
-            .await?
+        let Some(row) =
+            self.store.optional(find.bind(memory).bind(&self.member.id).bind(&retry.key)).await?
         else {
             return Ok(None);
         };
@@ -152,10 +140,7 @@ impl Access {
             let keep = sql(
                 "INSERT INTO memory_receipts (memory_id, member, name, fingerprint, receipt) VALUES ($1, $2, $3, $4, $5)",
             );
-            let keep = keep
-                .bind(&change.memory)
-                .bind(&self.member.id)
-                .bind(&retry.key);
+            let keep = keep.bind(&change.memory).bind(&self.member.id).bind(&retry.key);
             change.push(keep.bind(&retry.fingerprint).bind(Json(&receipt)));
         }
         change.commit().await?;
@@ -165,11 +150,7 @@ impl Access {
     /// The reply to a write of one record.
     pub(super) async fn answer(&mut self, receipt: Receipt) -> Result<MemoryRecord> {
         let versions = self.stamped(&receipt.versions).await?;
-        let mut record = self
-            .show(versions, None)
-            .await?
-            .pop()
-            .ok_or_else(no_record)?;
+        let mut record = self.show(versions, None).await?.pop().ok_or_else(no_record)?;
         if let Some(placed) = receipt.placed {
             (record.closed, record.conflicts) = (Some(placed.closed), Some(placed.conflicts));
         }

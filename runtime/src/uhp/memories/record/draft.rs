@@ -45,14 +45,7 @@ impl Draft {
     pub fn is_empty(&self) -> bool {
         matches!(
             self,
-            Self {
-                title: None,
-                content: None,
-                attributes: None,
-                references: None,
-                time: None,
-                ..
-            }
+            Self { title: None, content: None, attributes: None, references: None, time: None, .. }
         )
     }
 
@@ -69,10 +62,7 @@ impl Draft {
             version.body.content = parts(content)?;
         }
         if version.body.title.is_none() && version.body.content.is_empty() {
-            return Err(invalid(
-                "content",
-                "A record needs a title or some content.",
-            ));
+            return Err(invalid("content", "A record needs a title or some content."));
         }
         if let Some(attributes) = self.attributes {
             modest("attributes", &json!(attributes), ATTRIBUTE_BYTES, NESTING)?;
@@ -87,27 +77,20 @@ impl Draft {
                 _ => return Err(invalid("time", "`time` takes `valid_from` and `valid_to`.")),
             }
         }
-        if let (None, "fact", Some(said)) = (
-            version.valid_from,
-            &*version.kind,
-            version.body.attributes.get("stated_at"),
-        ) {
+        if let (None, "fact", Some(said)) =
+            (version.valid_from, &*version.kind, version.body.attributes.get("stated_at"))
+        {
             version.valid_from = instant("attributes.stated_at", said)?;
         }
         if version.valid_to.is_some() && version.valid_to < version.valid_from {
-            return Err(invalid(
-                "time.valid_to",
-                "`valid_to` is before `valid_from`.",
-            ));
+            return Err(invalid("time.valid_to", "`valid_to` is before `valid_from`."));
         }
         Ok(self.references)
     }
 }
 
 fn instant(param: &str, value: &Value) -> Result<Option<Micros>> {
-    (!value.is_null())
-        .then(|| clock::parse(param, value.as_str().unwrap_or_default()))
-        .transpose()
+    (!value.is_null()).then(|| clock::parse(param, value.as_str().unwrap_or_default())).transpose()
 }
 
 fn parts(content: Content) -> Result<Vec<MemoryContentPart>> {
@@ -122,10 +105,7 @@ fn parts(content: Content) -> Result<Vec<MemoryContentPart>> {
             return Err(invalid(&format!("content.{index}"), fault));
         }
         if part.r#type == "file" {
-            part.text_source = part
-                .text
-                .as_ref()
-                .map(|_| MemoryContentPartTextSource::Stated);
+            part.text_source = part.text.as_ref().map(|_| MemoryContentPartTextSource::Stated);
         }
     }
     Ok(parts)
@@ -135,10 +115,7 @@ fn fault(part: &MemoryContentPart) -> Option<&'static str> {
     if matches!(part.role, Some(MemoryContentPartRole::Unknown(_))) {
         return Some("A part's role is user, assistant, system or tool.");
     }
-    if matches!(
-        part.text_source,
-        Some(MemoryContentPartTextSource::Unknown(_))
-    ) {
+    if matches!(part.text_source, Some(MemoryContentPartTextSource::Unknown(_))) {
         return Some("A part's `text_source` is stated or derived.");
     }
     if (part.r#type == "file" || part.file.is_some())

@@ -32,35 +32,24 @@ impl Access {
         }
         at_most("record_ids", records.len(), 1000, "ids")?;
         let homes = self.homes(records.iter().collect()).await?;
-        if !records
-            .iter()
-            .all(|id| homes.get(id).is_some_and(|home| home == memory))
-        {
+        if !records.iter().all(|id| homes.get(id).is_some_and(|home| home == memory)) {
             return Err(no_record());
         }
         let mut seen = HashSet::new();
         records.retain(|id| seen.insert(id.clone()));
 
-        let mut found: Vec<Address> = records
-            .into_iter()
-            .map(|id| (id, memory.to_owned()))
-            .collect();
+        let mut found: Vec<Address> =
+            records.into_iter().map(|id| (id, memory.to_owned())).collect();
         let mut followed = 0;
         while followed < found.len() {
             let sources = &found[followed..found.len().min(followed + BATCH)];
             followed += sources.len();
             let derived = self.derived_from(sources).await?;
-            found.extend(
-                derived
-                    .into_iter()
-                    .filter(|(id, _)| seen.insert(id.clone())),
-            );
+            found.extend(derived.into_iter().filter(|(id, _)| seen.insert(id.clone())));
         }
-        self.load(&found.iter().map(|(_, home)| home).collect::<Vec<_>>())
-            .await?;
-        let (doomed, kept): (Vec<_>, Vec<_>) = found
-            .into_iter()
-            .partition(|(_, home)| self.may(home, Privileges::DELETE));
+        self.load(&found.iter().map(|(_, home)| home).collect::<Vec<_>>()).await?;
+        let (doomed, kept): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|(_, home)| self.may(home, Privileges::DELETE));
 
         let mut unreachable: BTreeSet<_> = kept.into_iter().map(|(id, _)| id).collect();
         // Sources go last, so that a request that is cut off can be repeated.
@@ -77,20 +66,13 @@ impl Access {
 
     /// The records, in any memory, of which any version was derived from one of `sources`.
     async fn derived_from(&self, sources: &[Address]) -> Result<Vec<Address>> {
-        let terms = Match::Any(
-            sources
-                .iter()
-                .map(|(id, _)| terms::derived_from(id))
-                .collect(),
-        );
+        let terms = Match::Any(sources.iter().map(|(id, _)| terms::derived_from(id)).collect());
         let query = self
             .query("SELECT DISTINCT record_id, memory_id FROM")
             .versions_matching(&terms)
             .sql("WHERE EXISTS (SELECT 1 FROM memories WHERE id = memory_id) ORDER BY memory_id, record_id");
         let rows = self.store.all(query.finish()).await?;
-        rows.iter()
-            .map(|row| Ok((row.get(0)?, row.get(1)?)))
-            .collect()
+        rows.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect()
     }
 
     /// Removes records of one memory, and gives the uploads that still hold their files' bytes.
@@ -99,11 +81,8 @@ impl Access {
         let mut uploads = Vec::new();
         for (id, _) in records {
             let chain = self.chain(memory, id).await?;
-            let named: Vec<_> = chain
-                .iter()
-                .flat_map(files::named_by)
-                .filter_map(|file| file.id.clone())
-                .collect();
+            let named: Vec<_> =
+                chain.iter().flat_map(files::named_by).filter_map(|file| file.id.clone()).collect();
             // Even if no version names a file: a revision that failed may have copied one.
             blobs.delete_prefix(&files::of_record(memory, id)).await?;
             for id in named {

@@ -39,10 +39,7 @@ pub(super) async fn keep(
             continue;
         }
         let unknown = || {
-            invalid(
-                &format!("content.{index}.file.id"),
-                "You have uploaded no file with this id.",
-            )
+            invalid(&format!("content.{index}.file.id"), "You have uploaded no file with this id.")
         };
         let id = file.id.clone().unwrap_or_default();
         let (Some(Uploads { engine, owner }), Ok(parsed)) = (uploads, ids::parse_file(&id)) else {
@@ -52,10 +49,7 @@ pub(super) async fn keep(
             Err(EngineError::NotFound(_)) => return Err(unknown()),
             other => other?,
         };
-        let length = engine
-            .blobs()
-            .put(&format!("{folder}/{id}"), bytes, u64::MAX)
-            .await?;
+        let length = engine.blobs().put(&format!("{folder}/{id}"), bytes, u64::MAX).await?;
         *file = MemoryContentPartFile::default()
             .with_id(id)
             .with_name(upload.name)
@@ -94,12 +88,8 @@ impl Access {
     ) -> Result<Reply<Body>> {
         self.require(memory, Privileges::READ).await?;
         let head = self.head(memory, record, None).await?;
-        let part = usize::try_from(index)
-            .ok()
-            .and_then(|index| head.body.content.get(index));
-        let file = part
-            .filter(|part| part.r#type == "file")
-            .and_then(|part| part.file.clone());
+        let part = usize::try_from(index).ok().and_then(|index| head.body.content.get(index));
+        let file = part.filter(|part| part.r#type == "file").and_then(|part| part.file.clone());
         let Some(MemoryContentPartFile {
             id: Some(id),
             name: Some(name),
@@ -113,9 +103,7 @@ impl Access {
                 "The record has no file at this index.",
             ));
         };
-        let bytes = blobs
-            .get(&format!("{}/{id}", of_record(memory, record)), None)
-            .await?;
+        let bytes = blobs.get(&format!("{}/{id}", of_record(memory, record)), None).await?;
         let body = Body::from_stream(bytes)
             .with_content_type(media_type)
             .with_length(length.cast_unsigned());

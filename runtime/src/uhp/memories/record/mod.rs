@@ -52,16 +52,8 @@ impl Access {
         let placed = self.place(&mut version, &mut disputes, &mut change).await?;
         change.append(&mut version, None);
         disputes.write(&version, &mut change);
-        let receipt = self
-            .settle(
-                change,
-                &retry,
-                Receipt {
-                    versions: vec![version.stamp],
-                    placed,
-                },
-            )
-            .await?;
+        let receipt =
+            self.settle(change, &retry, Receipt { versions: vec![version.stamp], placed }).await?;
         self.answer(receipt).await
     }
 
@@ -76,9 +68,7 @@ impl Access {
         self.require(memory, Privileges::WRITE).await?;
         let mut receipt = self.earlier(memory, &retry).await?;
         while receipt.is_none() {
-            receipt = self
-                .try_revise(memory, record, draft.clone(), &retry, uploads)
-                .await?;
+            receipt = self.try_revise(memory, record, draft.clone(), &retry, uploads).await?;
         }
         let record = self.answer(receipt.unwrap_or_default()).await?;
         Ok(self.unless_unreadable(record))
@@ -100,10 +90,7 @@ impl Access {
                 "An episode is kept as it happened; it can be forgotten but not revised.",
             ));
         } else if head.forgotten {
-            return Err(invalid(
-                "record_id",
-                "This record was forgotten; remember it anew.",
-            ));
+            return Err(invalid("record_id", "This record was forgotten; remember it anew."));
         } else if draft.is_empty() {
             return Err(invalid(
                 "content",
@@ -125,10 +112,7 @@ impl Access {
         }
         change.append(&mut version, Some(&head));
         disputes.write(&version, &mut change);
-        let receipt = Receipt {
-            versions: vec![version.stamp],
-            placed: None,
-        };
+        let receipt = Receipt { versions: vec![version.stamp], placed: None };
         self.settle(change, retry, receipt).await.map(Some)
     }
 
@@ -145,14 +129,7 @@ impl Access {
             change.forget(&head);
         }
         let receipt = self
-            .settle(
-                change,
-                &retry,
-                Receipt {
-                    versions: vec![head.stamp],
-                    placed: None,
-                },
-            )
+            .settle(change, &retry, Receipt { versions: vec![head.stamp], placed: None })
             .await?;
         let record = self.answer(receipt).await?;
         Ok(self.unless_unreadable(record))
@@ -172,10 +149,7 @@ impl Access {
         at_most("episodes", episodes.len(), EPISODES_AT_ONCE, "episodes")?;
         let receipt = match self.earlier(memory, &retry).await? {
             Some(receipt) => receipt,
-            None => {
-                self.keep_episodes(memory, episodes, &retry, uploads)
-                    .await?
-            }
+            None => self.keep_episodes(memory, episodes, &retry, uploads).await?,
         };
         let versions = self.stamped(&receipt.versions).await?;
         Ok(MemoryRecordList::default().with_data(self.show(versions, None).await?))
@@ -188,9 +162,7 @@ impl Access {
         retry: &Option<Retry>,
         uploads: Option<Uploads<'_>>,
     ) -> Result<Receipt> {
-        let episodes = episodes
-            .into_iter()
-            .map(|draft| self.episode(memory, draft));
+        let episodes = episodes.into_iter().map(|draft| self.episode(memory, draft));
         let mut episodes = episodes.collect::<Result<Vec<_>>>()?;
         for episode in &mut episodes {
             files::keep(episode, Vec::new(), uploads).await?;
@@ -218,24 +190,13 @@ impl Access {
             stamps.insert(episode.id, episode.stamp);
         }
         let versions = ids.iter().map(|id| stamps[id]).collect();
-        self.settle(
-            change,
-            retry,
-            Receipt {
-                versions,
-                placed: None,
-            },
-        )
-        .await
+        self.settle(change, retry, Receipt { versions, placed: None }).await
     }
 
     /// An episode whose id follows from what it says, so that it is never kept twice.
     pub fn episode(&self, memory: &str, draft: Draft) -> Result<Version> {
         let mut episode = Version::first(memory, String::new(), "episode", self.member.writer());
-        if draft
-            .apply(&mut episode)?
-            .is_some_and(|references| !references.is_empty())
-        {
+        if draft.apply(&mut episode)?.is_some_and(|references| !references.is_empty()) {
             return Err(invalid(
                 "references",
                 "An observed episode has no references; remember it as a record.",
@@ -288,12 +249,8 @@ impl Access {
             .cursor
             .filter(|cursor| !cursor.is_empty())
             .map_or(Ok(0), |cursor| cursor.parse());
-        let after = after.map_err(|_| {
-            invalid(
-                "cursor",
-                "This is not a cursor that a list of records gave.",
-            )
-        })?;
+        let after = after
+            .map_err(|_| invalid("cursor", "This is not a cursor that a list of records gave."))?;
         let memory = [memory];
         let mut select = Select::new(&memory, view);
         if let Some(kind) = &params.r#type {
@@ -324,20 +281,7 @@ impl Access {
         if self.may(&record.memory_id, Privileges::READ) {
             return record;
         }
-        let MemoryRecord {
-            id,
-            memory_id,
-            r#type,
-            object,
-            version,
-            status,
-            ..
-        } = record;
-        MemoryRecord {
-            object,
-            version,
-            status,
-            ..MemoryRecord::new(id, memory_id, r#type)
-        }
+        let MemoryRecord { id, memory_id, r#type, object, version, status, .. } = record;
+        MemoryRecord { object, version, status, ..MemoryRecord::new(id, memory_id, r#type) }
     }
 }

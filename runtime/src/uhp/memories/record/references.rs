@@ -39,8 +39,7 @@ pub(super) struct Disputes {
 impl Disputes {
     pub fn add(&mut self, other: &Version) {
         if self.added.iter().all(|(id, _)| *id != other.id) {
-            self.added
-                .push((other.id.clone(), Some(other.memory.clone())));
+            self.added.push((other.id.clone(), Some(other.memory.clone())));
         }
     }
 
@@ -56,11 +55,7 @@ impl Disputes {
                 let far = home.as_ref().map(|home| (&other, &version.id, home));
                 for (holder, target, memory) in far.into_iter().chain([near]) {
                     change.push(
-                        sql(text)
-                            .bind(holder)
-                            .bind(target)
-                            .bind(version.written_at())
-                            .bind(memory),
+                        sql(text).bind(holder).bind(target).bind(version.written_at()).bind(memory),
                     );
                 }
             }
@@ -76,16 +71,10 @@ impl Access {
         mut given: Vec<MemoryReference>,
     ) -> Result<Disputes> {
         modest("references", &json!(given), 64 << 10, 8)?;
-        let disputed = self
-            .contradictions(&[&version.id])
-            .await?
-            .remove(&version.id)
-            .unwrap_or_default();
-        let disputed: Vec<_> = disputed
-            .into_iter()
-            .filter(|it| it.until.is_none())
-            .map(|it| it.other)
-            .collect();
+        let disputed =
+            self.contradictions(&[&version.id]).await?.remove(&version.id).unwrap_or_default();
+        let disputed: Vec<_> =
+            disputed.into_iter().filter(|it| it.until.is_none()).map(|it| it.other).collect();
         let held: HashSet<_> = version
             .body
             .references
@@ -94,22 +83,10 @@ impl Access {
             .chain(&disputed)
             .cloned()
             .collect();
-        let homes = self
-            .homes(
-                given
-                    .iter()
-                    .map(|new| &new.record_id)
-                    .chain(&held)
-                    .collect(),
-            )
+        let homes =
+            self.homes(given.iter().map(|new| &new.record_id).chain(&held).collect()).await?;
+        self.load(&given.iter().filter_map(|new| new.memory_id.as_ref()).collect::<Vec<_>>())
             .await?;
-        self.load(
-            &given
-                .iter()
-                .filter_map(|new| new.memory_id.as_ref())
-                .collect::<Vec<_>>(),
-        )
-        .await?;
         let home =
             |id: &String, wanted| homes.get(id).filter(|home| self.may(home, wanted)).cloned();
         let seen = |id: &String| home(id, Privileges::READ).is_some();
@@ -122,10 +99,7 @@ impl Access {
         for (index, mut new) in given.into_iter().enumerate() {
             let param = format!("references.{index}");
             named(&param, &new.record_id)?;
-            let claimed = new
-                .memory_id
-                .take()
-                .filter(|memory| self.may(memory, Privileges::READ));
+            let claimed = new.memory_id.take().filter(|memory| self.may(memory, Privileges::READ));
             if claimed.is_some() && claimed.as_ref() != homes.get(&new.record_id) {
                 return Err(invalid(&param, "That memory has no such record."));
             }
@@ -140,29 +114,16 @@ impl Access {
                 stated.push(new.record_id);
             }
         }
-        at_most(
-            "references",
-            version.body.references.len(),
-            PER_RECORD,
-            "references",
-        )?;
-        if let Some(rel) = ["subject", "object"]
-            .into_iter()
-            .find(|rel| version.targets(rel).count() > 1)
+        at_most("references", version.body.references.len(), PER_RECORD, "references")?;
+        if let Some(rel) =
+            ["subject", "object"].into_iter().find(|rel| version.targets(rel).count() > 1)
         {
-            return Err(invalid(
-                "references",
-                format!("A record names at most one `{rel}`."),
-            ));
+            return Err(invalid("references", format!("A record names at most one `{rel}`.")));
         }
         // Ruling `contradicting-takes-write`.
         let end = |id: &String| (id.clone(), home(id, Privileges::WRITE));
         Ok(Disputes {
-            added: stated
-                .iter()
-                .filter(|id| !disputed.contains(id))
-                .map(end)
-                .collect(),
+            added: stated.iter().filter(|id| !disputed.contains(id)).map(end).collect(),
             removed: disputed
                 .iter()
                 .filter(|id| seen(id) && !stated.contains(id))
@@ -177,24 +138,13 @@ impl Access {
         versions: Vec<Version>,
         as_of: Option<Micros>,
     ) -> Result<Vec<MemoryRecord>> {
-        let mut versions: Vec<_> = versions
-            .into_iter()
-            .map(|version| version.known_at(as_of))
-            .collect();
+        let mut versions: Vec<_> =
+            versions.into_iter().map(|version| version.known_at(as_of)).collect();
         let contradictions = self
-            .contradictions(
-                &versions
-                    .iter()
-                    .map(|version| &version.id)
-                    .collect::<Vec<_>>(),
-            )
+            .contradictions(&versions.iter().map(|version| &version.id).collect::<Vec<_>>())
             .await?;
         for version in &mut versions {
-            let last = version
-                .closed_at
-                .map(|closed| closed - 1)
-                .or(as_of)
-                .unwrap_or(Micros::MAX);
+            let last = version.closed_at.map(|closed| closed - 1).or(as_of).unwrap_or(Micros::MAX);
             let held = contradictions.get(&version.id).into_iter().flatten();
             let held =
                 held.filter(|it| it.since <= last && it.until.is_none_or(|until| until > last));
@@ -206,19 +156,14 @@ impl Access {
                 .extend(held.map(|it| MemoryReference::new(&it.other).with_rel(CONTRADICTS)));
         }
         let references = versions.iter().flat_map(|version| &version.body.references);
-        let homes = self
-            .homes(references.map(|reference| &reference.record_id).collect())
-            .await?;
+        let homes = self.homes(references.map(|reference| &reference.record_id).collect()).await?;
         let resolve = |reference: MemoryReference| match homes.get(&reference.record_id) {
             Some(home) if self.may(home, Privileges::READ) => {
                 reference.with_memory_id(home).with_available(true)
             }
             _ => MemoryReference::new(reference.record_id).with_available(false),
         };
-        Ok(versions
-            .into_iter()
-            .map(|version| record(version, resolve))
-            .collect())
+        Ok(versions.into_iter().map(|version| record(version, resolve)).collect())
     }
 
     /// Finds where these records are, and loads those memories.
@@ -243,15 +188,10 @@ impl Access {
         let mut found = HashMap::<_, Vec<_>>::new();
         if !records.is_empty() {
             let query = self.query("SELECT record_id, other_id, since, until FROM memory_contradictions WHERE record_id");
-            let query = query
-                .among(records.iter().copied())
-                .sql("ORDER BY record_id, other_id");
+            let query = query.among(records.iter().copied()).sql("ORDER BY record_id, other_id");
             for row in self.store.all(query.finish()).await? {
-                let contradiction = Contradiction {
-                    other: row.get(1)?,
-                    since: row.get(2)?,
-                    until: row.get(3)?,
-                };
+                let contradiction =
+                    Contradiction { other: row.get(1)?, since: row.get(2)?, until: row.get(3)? };
                 found.entry(row.get(0)?).or_default().push(contradiction);
             }
         }

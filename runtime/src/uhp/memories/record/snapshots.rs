@@ -16,11 +16,8 @@ impl Access {
         request: MemorySnapshotCreate,
     ) -> Result<MemorySnapshot> {
         self.require(memory, Privileges::WRITE).await?;
-        let (id, name, message) = (
-            new_id("hsnap"),
-            request.name,
-            request.message.unwrap_or_default(),
-        );
+        let (id, name, message) =
+            (new_id("hsnap"), request.name, request.message.unwrap_or_default());
         named("name", &name)?;
         at_most("message", message.chars().count(), 2000, "characters")?;
         // While the memory is held, no write from before this instant is still on its way.
@@ -29,14 +26,7 @@ impl Access {
         let insert = sql(
             "INSERT INTO memory_snapshots (memory_id, id, name, message, taken_at) VALUES ($1, $2, $3, $4, $5)",
         );
-        change.push(
-            insert
-                .bind(memory)
-                .bind(&id)
-                .bind(&name)
-                .bind(&message)
-                .bind(at),
-        );
+        change.push(insert.bind(memory).bind(&id).bind(&name).bind(&message).bind(at));
         change.commit().await?;
         Ok(snapshot(memory, id, name, message, at))
     }
@@ -46,15 +36,8 @@ impl Access {
         let query = sql(
             "SELECT id, name, message, taken_at FROM memory_snapshots WHERE memory_id = $1 ORDER BY taken_at",
         );
-        let read = |row: &Row| {
-            Ok(snapshot(
-                memory,
-                row.get(0)?,
-                row.get(1)?,
-                row.get(2)?,
-                row.get(3)?,
-            ))
-        };
+        let read =
+            |row: &Row| Ok(snapshot(memory, row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?));
         let snapshots = self
             .store
             .all(query.bind(memory))

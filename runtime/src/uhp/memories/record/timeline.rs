@@ -13,12 +13,8 @@ use crate::uhp::memories::{clock, provider};
 
 /// The subject and the predicate whose one value `version` gives, if it gives one.
 pub fn slot(version: &Version) -> Option<(&String, String)> {
-    let predicate = version
-        .body
-        .attributes
-        .get("predicate")?
-        .as_str()
-        .filter(|_| holds_one(version))?;
+    let predicate =
+        version.body.attributes.get("predicate")?.as_str().filter(|_| holds_one(version))?;
     let predicate =
         words::fold(predicate).replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
     Some((version.targets("subject").next()?, predicate))
@@ -26,11 +22,7 @@ pub fn slot(version: &Version) -> Option<(&String, String)> {
 
 fn holds_one(version: &Version) -> bool {
     version.kind == "fact"
-        && version
-            .body
-            .attributes
-            .get("holds")
-            .is_some_and(|holds| holds == "one")
+        && version.body.attributes.get("holds").is_some_and(|holds| holds == "one")
 }
 
 /// What two facts must share to say the same: their value, or their words if they give none.
@@ -43,10 +35,7 @@ fn value(fact: &Version) -> String {
         None | Some(Value::Null) => fact.texts().collect::<Vec<_>>().join(" "),
         Some(other) => other.to_string(),
     };
-    text.to_lowercase()
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
+    text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl Access {
@@ -71,9 +60,7 @@ impl Access {
         let select = Select::active(&memory)
             .matching(terms::slot(&place))
             .bounded("AND COALESCE(valid_to, 9223372036854775807) >", start);
-        let mut others = self
-            .stamped(&self.oldest(&select, 0, usize::MAX).await?)
-            .await?;
+        let mut others = self.stamped(&self.oldest(&select, 0, usize::MAX).await?).await?;
         others.retain(|other| slot(other).as_ref() == Some(&place));
 
         fact.valid_from = Some(start);
@@ -90,10 +77,8 @@ impl Access {
                     placed.conflicts.push(other.id);
                 }
                 _ => {
-                    let mut ended = Version {
-                        valid_to: Some(start),
-                        ..other.successor(writer.clone())
-                    };
+                    let mut ended =
+                        Version { valid_to: Some(start), ..other.successor(writer.clone()) };
                     change.append(&mut ended, Some(&other));
                     placed.closed.push(other.id);
                 }

@@ -66,12 +66,8 @@ impl Version {
 
     /// A copy to be changed and written after this one.
     pub fn successor(&self, written_by: MemoryWriter) -> Self {
-        let mut next = Self {
-            number: self.number + 1,
-            closed_at: None,
-            forgotten: false,
-            ..self.clone()
-        };
+        let mut next =
+            Self { number: self.number + 1, closed_at: None, forgotten: false, ..self.clone() };
         next.body.written_by = written_by;
         next
     }
@@ -113,11 +109,7 @@ impl Version {
 
     /// Its title and the text of its parts.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let parts = self
-            .body
-            .content
-            .iter()
-            .filter_map(|part| part.text.as_deref());
+        let parts = self.body.content.iter().filter_map(|part| part.text.as_deref());
         self.body.title.as_deref().into_iter().chain(parts)
     }
 
@@ -151,9 +143,7 @@ pub fn recount(memory: &str, change: i64) -> Statement {
 impl Access {
     /// The last version of a record of `memory`, or the last at an instant.
     pub async fn head(&self, memory: &str, record: &str, as_of: Option<Micros>) -> Result<Version> {
-        self.find_head(memory, record, as_of)
-            .await?
-            .ok_or_else(no_record)
+        self.find_head(memory, record, as_of).await?.ok_or_else(no_record)
     }
 
     pub async fn find_head(
@@ -166,13 +156,8 @@ impl Access {
         let text = format!(
             "SELECT {COLUMNS} FROM memory_versions WHERE record_id = $1 AND stamp + 0 < $2 ORDER BY version DESC LIMIT 1"
         );
-        let head = self
-            .versions(sql(text).bind(record).bind(before))
-            .await?
-            .pop();
-        Ok(head
-            .filter(|head| head.memory == memory)
-            .map(|head| head.known_at(as_of)))
+        let head = self.versions(sql(text).bind(record).bind(before)).await?.pop();
+        Ok(head.filter(|head| head.memory == memory).map(|head| head.known_at(as_of)))
     }
 
     /// Every version of a record of `memory`, oldest first.
@@ -194,8 +179,7 @@ impl Access {
             .query("SELECT")
             .sql(COLUMNS)
             .sql("FROM memory_versions WHERE closed_at IS NULL AND record_id");
-        self.versions(query.among(records).sql("ORDER BY record_id").finish())
-            .await
+        self.versions(query.among(records).sql("ORDER BY record_id").finish()).await
     }
 
     /// The versions with these stamps that still exist, in the same order.
@@ -203,36 +187,15 @@ impl Access {
         if stamps.is_empty() {
             return Ok(Vec::new());
         }
-        let query = self
-            .query("SELECT")
-            .sql(COLUMNS)
-            .sql("FROM memory_versions WHERE stamp");
+        let query = self.query("SELECT").sql(COLUMNS).sql("FROM memory_versions WHERE stamp");
         let found = self
-            .versions(
-                query
-                    .among(stamps.iter().copied())
-                    .sql("ORDER BY stamp")
-                    .finish(),
-            )
+            .versions(query.among(stamps.iter().copied()).sql("ORDER BY stamp").finish())
             .await?;
-        let place = |stamp| {
-            found
-                .binary_search_by_key(stamp, |version| version.stamp)
-                .ok()
-        };
-        Ok(stamps
-            .iter()
-            .filter_map(place)
-            .map(|place| found[place].clone())
-            .collect())
+        let place = |stamp| found.binary_search_by_key(stamp, |version| version.stamp).ok();
+        Ok(stamps.iter().filter_map(place).map(|place| found[place].clone()).collect())
     }
 
     async fn versions(&self, query: Statement) -> Result<Vec<Version>> {
-        self.store
-            .all(query)
-            .await?
-            .iter()
-            .map(Version::read)
-            .collect()
+        self.store.all(query).await?.iter().map(Version::read).collect()
     }
 }

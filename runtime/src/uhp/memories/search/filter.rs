@@ -46,22 +46,13 @@ impl Filter {
     pub fn parse(json: &Value) -> Result<Self> {
         modest("filters", json, 64 << 10, 16)?;
         let filter = Self::read(json)?;
-        at_most(
-            "filters",
-            filter.size(),
-            MOST_VALUES,
-            "values to compare with",
-        )?;
+        at_most("filters", filter.size(), MOST_VALUES, "values to compare with")?;
         Ok(filter)
     }
 
     fn read(json: &Value) -> Result<Self> {
-        let mut keys: Vec<_> = json
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, _)| key.as_str())
-            .collect();
+        let mut keys: Vec<_> =
+            json.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
         keys.sort_unstable();
         let parts = |key: &str| {
             let parts = json[key].as_array().filter(|parts| !parts.is_empty());
@@ -110,9 +101,7 @@ impl Filter {
                     .map(Self::Or);
             }
             _ => {
-                return Err(fault(
-                    "`op` is eq, ne, gt, gte, lt, lte, in, nin or contains.",
-                ));
+                return Err(fault("`op` is eq, ne, gt, gte, lt, lte, in, nin or contains."));
             }
         };
         let value = match (&field, test, value) {
@@ -168,9 +157,7 @@ impl Filter {
     pub fn narrow<'a>(&self, select: Select<'a>) -> Select<'a> {
         let (field, test, instant) = match (self, self.terms()) {
             (Self::And(parts), _) => {
-                return parts
-                    .iter()
-                    .fold(select, |select, part| part.narrow(select));
+                return parts.iter().fold(select, |select, part| part.narrow(select));
             }
             (_, Some(terms)) => return select.matching(terms),
             (Self::Compare(field, test, Value::Number(instant)), _) => {
@@ -179,12 +166,7 @@ impl Filter {
             _ => return select,
         };
         let (from, to, first, end) = match field {
-            Field::ValidFrom => (
-                "AND valid_from >=",
-                "AND valid_from <",
-                instant,
-                instant + 1,
-            ),
+            Field::ValidFrom => ("AND valid_from >=", "AND valid_from <", instant, instant + 1),
             Field::ValidTo => ("AND valid_to >=", "AND valid_to <", instant, instant + 1),
             Field::InvalidatedAt => ("AND closed_at >=", "AND closed_at <", instant, instant + 1),
             Field::WrittenAt => (

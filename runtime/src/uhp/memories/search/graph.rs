@@ -27,12 +27,8 @@ impl Access {
         self.require(&memory, Privileges::READ).await?;
         let hops = Some(request.hops.unwrap_or(1)).filter(|hops| (0..=3).contains(hops));
         let hops = hops.ok_or_else(|| invalid("hops", "`hops` must be from 0 to 3."))?;
-        let limit = count(
-            "limit",
-            request.limit.map(|limit| limit.min(VISITS as u64)),
-            200,
-            VISITS,
-        )?;
+        let limit =
+            count("limit", request.limit.map(|limit| limit.min(VISITS as u64)), 200, VISITS)?;
         let types = request.types.unwrap_or_default();
         at_most("types", types.len(), 64, "types")?;
         let wanted = |kind: &String| types.is_empty() || types.contains(kind);
@@ -50,11 +46,7 @@ impl Access {
             None => {
                 self.stamped(
                     &self
-                        .newest(
-                            &Select::active(&scope.ids).of_types(&types),
-                            None,
-                            limit + 1,
-                        )
+                        .newest(&Select::active(&scope.ids).of_types(&types), None, limit + 1)
                         .await?,
                 )
                 .await?
@@ -64,40 +56,23 @@ impl Access {
         for hop in 0..=hops {
             frontier.retain(|version| seen.insert(version.id.clone()));
             let reached = self.show(frontier, None).await?;
-            records.extend(
-                reached
-                    .iter()
-                    .filter(|record| wanted(&record.r#type))
-                    .cloned(),
-            );
+            records.extend(reached.iter().filter(|record| wanted(&record.r#type)).cloned());
             if seen.len() > VISITS {
-                scope
-                    .degraded
-                    .push(format!("graph:capped_at_{VISITS}_records"));
+                scope.degraded.push(format!("graph:capped_at_{VISITS}_records"));
             }
             truncated = records.len() > limit || seen.len() > VISITS;
             if truncated || hop == hops {
                 break;
             }
             // Of the newest so many, some may have been seen, but enough are new to pass the limit.
-            let most = if types.is_empty() {
-                limit + 1
-            } else {
-                VISITS + 1
-            };
-            let holders = if request.around.is_some() {
-                &scope.ids[..]
-            } else {
-                &[]
-            };
+            let most = if types.is_empty() { limit + 1 } else { VISITS + 1 };
+            let holders = if request.around.is_some() { &scope.ids[..] } else { &[] };
             frontier = self.next_to(&reached, holders, &seen, most).await?;
         }
         records.truncate(limit);
         let edges = edges(&records);
         let nodes = records.into_iter().map(|record| {
-            let name = self
-                .visible(&record.memory_id)
-                .map(|node| node.name.clone());
+            let name = self.visible(&record.memory_id).map(|node| node.name.clone());
             let memory = MemoryGraphNodesItemMemory {
                 name,
                 ..MemoryGraphNodesItemMemory::new(&record.memory_id)
@@ -117,14 +92,10 @@ impl Access {
         seen: &HashSet<String>,
         most: usize,
     ) -> Result<Vec<Version>> {
-        let references = reached
-            .iter()
-            .flat_map(|record| record.references.iter().flatten());
+        let references = reached.iter().flat_map(|record| record.references.iter().flatten());
         let targets =
             references.filter(|it| it.available == Some(true) && !seen.contains(&it.record_id));
-        let mut targets: Vec<_> = targets
-            .map(|reference| reference.record_id.clone())
-            .collect();
+        let mut targets: Vec<_> = targets.map(|reference| reference.record_id.clone()).collect();
         targets.sort();
         targets.dedup();
         let mut next = Vec::new();
@@ -136,15 +107,10 @@ impl Access {
         let mut stamps = HashSet::new();
         for reached in reached.chunks(64).filter(|_| !holders.is_empty()) {
             if stamps.len() < most {
-                let terms = Match::Any(
-                    reached
-                        .iter()
-                        .map(|record| terms::refers_to(&record.id))
-                        .collect(),
-                );
+                let terms =
+                    Match::Any(reached.iter().map(|record| terms::refers_to(&record.id)).collect());
                 stamps.extend(
-                    self.newest(&Select::active(holders).matching(terms), None, most)
-                        .await?,
+                    self.newest(&Select::active(holders).matching(terms), None, most).await?,
                 );
             }
         }

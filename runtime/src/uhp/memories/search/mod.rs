@@ -40,15 +40,10 @@ impl Access {
         request: MemoryRecallRequest,
     ) -> Result<MemoryRecall> {
         self.require(&memory, Privileges::READ).await?;
-        let mut recall = self
-            .recall_below(std::slice::from_ref(&memory), request)
-            .await?;
+        let mut recall = self.recall_below(std::slice::from_ref(&memory), request).await?;
         let around = self.neighbours(&memory).await?;
         recall.degraded.extend(around.degraded);
-        Ok(MemoryRecall {
-            parent: around.parent,
-            ..recall.with_children(around.children)
-        })
+        Ok(MemoryRecall { parent: around.parent, ..recall.with_children(around.children) })
     }
 
     /// Searches what is readable in and below loaded memories.
@@ -65,10 +60,7 @@ impl Access {
             .filter(|filter| *filter != json!({}));
         let filter = filter.as_ref().map(Filter::parse).transpose()?;
         if text.is_none() && question.is_none() && filter.is_none() {
-            return Err(invalid(
-                "text",
-                "A recall needs `query`, `text` or `filters`.",
-            ));
+            return Err(invalid("text", "A recall needs `query`, `text` or `filters`."));
         }
         let types = request.types.unwrap_or_default();
         at_most("types", types.len(), 64, "types")?;
@@ -91,40 +83,22 @@ impl Access {
 
         // Ruling `questions-are-matched-by-their-words`.
         let mut degraded = Vec::from_iter(question.map(|_| "query:not_supported".to_owned()));
-        degraded.extend(
-            request
-                .extra
-                .keys()
-                .map(|name| format!("{name}:not_supported")),
-        );
+        degraded.extend(request.extra.keys().map(|name| format!("{name}:not_supported")));
         degraded.extend(scope.degraded.into_iter().chain(ranking.degraded));
-        let signals = [
-            ("text", text.or(question).is_some()),
-            ("filters", filter.is_some()),
-        ];
-        let why: Vec<_> = signals
-            .into_iter()
-            .filter_map(|(signal, used)| used.then_some(signal))
-            .collect();
+        let signals = [("text", text.or(question).is_some()), ("filters", filter.is_some())];
+        let why: Vec<_> =
+            signals.into_iter().filter_map(|(signal, used)| used.then_some(signal)).collect();
         let (scores, versions): (Vec<_>, Vec<_>) = ranking.hits.into_iter().unzip();
         let records = self.show(versions, view.as_of).await?;
-        let others = self
-            .other_sides(&records, view.as_of, &mut degraded)
-            .await?;
+        let others = self.other_sides(&records, view.as_of, &mut degraded).await?;
 
         let abstain = records.is_empty();
         let ranked = records
             .into_iter()
             .zip(scores)
             .map(|(record, score)| self.result(record, Some(score), &why));
-        let others = others
-            .into_iter()
-            .map(|record| self.result(record, None, &[CONTRADICTS]));
-        Ok(MemoryRecall::new(
-            ranked.chain(others).collect(),
-            degraded,
-            abstain,
-        ))
+        let others = others.into_iter().map(|record| self.result(record, None, &[CONTRADICTS]));
+        Ok(MemoryRecall::new(ranked.chain(others).collect(), degraded, abstain))
     }
 
     /// The readable, active records that `records` contradict and that are not among them (§6.3).
@@ -136,10 +110,7 @@ impl Access {
     ) -> Result<Vec<MemoryRecord>> {
         let mut seen: HashSet<_> = records.iter().map(|record| &record.id).collect();
         let mut others = Vec::new();
-        for reference in records
-            .iter()
-            .flat_map(|record| record.references.iter().flatten())
-        {
+        for reference in records.iter().flat_map(|record| record.references.iter().flatten()) {
             let (Some(CONTRADICTS), Some(home)) = (reference.rel.as_deref(), &reference.memory_id)
             else {
                 continue;
@@ -162,9 +133,7 @@ impl Access {
         score: Option<f64>,
         why: &[&str],
     ) -> MemoryRecallResultsItem {
-        let name = self
-            .visible(&record.memory_id)
-            .map(|node| node.name.clone());
+        let name = self.visible(&record.memory_id).map(|node| node.name.clone());
         let memory = MemoryRecallResultsItemMemory {
             name,
             ..MemoryRecallResultsItemMemory::new(&record.memory_id)
@@ -179,11 +148,6 @@ impl Access {
 
 /// The text of a signal, unless it is blank.
 fn said<'a>(param: &str, text: &'a Option<String>) -> Result<Option<&'a str>> {
-    at_most(
-        param,
-        text.as_ref().map_or(0, String::len),
-        TEXT_BYTES,
-        "bytes",
-    )?;
+    at_most(param, text.as_ref().map_or(0, String::len), TEXT_BYTES, "bytes")?;
     Ok(text.as_deref().filter(|text| !text.trim().is_empty()))
 }

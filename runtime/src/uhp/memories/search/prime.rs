@@ -78,8 +78,5 @@ impl Access {
 
 /// An estimate: four ASCII characters to a token, and one for any other character.
 pub fn tokens(text: &str) -> usize {
-    text.chars()
-        .map(|c| if c.is_ascii() { 1 } else { 4 })
-        .sum::<usize>()
-        .div_ceil(4)
+    text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum::<usize>().div_ceil(4)
 }

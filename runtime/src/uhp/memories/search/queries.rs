@@ -20,18 +20,14 @@ use crate::uhp::{ApiError, ErrorCode};
 
 /// The most JSON in a definition, a statement, or the parameters of a run.
 const BYTES: usize = 16 << 10;
-const FIELDS: [&str; 7] = [
-    "query", "text", "filters", "types", "as_of", "include", "limit",
-];
+const FIELDS: [&str; 7] = ["query", "text", "filters", "types", "as_of", "include", "limit"];
 
 impl Access {
     pub async fn list_queries(&mut self, memory: &str) -> Result<MemoryQueryList> {
         self.require(memory, Privileges::READ).await?;
         let query = sql("SELECT definition FROM memory_queries WHERE memory_id = $1 ORDER BY name");
         let rows = self.store.all(query.bind(memory)).await?;
-        let queries = rows
-            .iter()
-            .map(|row| Ok(row.get::<Json<MemoryQuery>>(0)?.0));
+        let queries = rows.iter().map(|row| Ok(row.get::<Json<MemoryQuery>>(0)?.0));
         Ok(MemoryQueryList::default().with_data(queries.collect::<Result<Vec<_>>>()?))
     }
 
@@ -42,9 +38,7 @@ impl Access {
         mut query: MemoryQuery,
     ) -> Result<MemoryQuery> {
         self.require(memory, Privileges::WRITE).await?;
-        let plain = name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+        let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
         if !plain || name.len() > 64 || query.name.as_ref().is_some_and(|given| *given != name) {
             return Err(invalid(
                 "name",
@@ -58,21 +52,16 @@ impl Access {
         }
         modest("params", &json!(query), BYTES, 8)?;
         let schema = json!(
-            query
-                .params
-                .get_or_insert_with(|| Extra::from_iter([("type", "object".into())]))
+            query.params.get_or_insert_with(|| Extra::from_iter([("type", "object".into())]))
         );
         validator(&schema)?;
         let mut body = statement("body", query.language.as_deref(), &query.body)?;
-        fill(&mut body, &|name| {
-            schema["properties"].get(name).map(|_| Value::Null)
-        })?;
+        fill(&mut body, &|name| schema["properties"].get(name).map(|_| Value::Null))?;
 
         let query = query.with_name(&name).with_language(LANGUAGE);
-        let keep = sql(
-            "INSERT INTO memory_queries (memory_id, name, definition) VALUES ($1, $2, $3) \
-             ON CONFLICT (memory_id, name) DO UPDATE SET definition = excluded.definition",
-        );
+        let keep =
+            sql("INSERT INTO memory_queries (memory_id, name, definition) VALUES ($1, $2, $3) \
+             ON CONFLICT (memory_id, name) DO UPDATE SET definition = excluded.definition");
         let mut change = self.begin(memory).await?;
         change.push(keep.bind(memory).bind(name).bind(Json(&query)));
         change.commit().await?;
@@ -88,10 +77,8 @@ impl Access {
         self.require(&memory, Privileges::READ).await?;
         let find = sql("SELECT definition FROM memory_queries WHERE memory_id = $1 AND name = $2");
         let Some(row) = self.store.optional(find.bind(&memory).bind(name)).await? else {
-            return Err(
-                ApiError::new(ErrorCode::MemoryNotFound, "No such query in this memory.")
-                    .with_param("name"),
-            );
+            return Err(ApiError::new(ErrorCode::MemoryNotFound, "No such query in this memory.")
+                .with_param("name"));
         };
         let Json::<MemoryQuery>(query) = row.get(0)?;
         if query.requires == Some(MemoryQueryRequires::Write) {
@@ -107,12 +94,7 @@ impl Access {
         }
         let mut body = statement("body", None, &query.body)?;
         fill(&mut body, &|name| {
-            Some(
-                params
-                    .get(name)
-                    .unwrap_or(&schema["properties"][name]["default"])
-                    .clone(),
-            )
+            Some(params.get(name).unwrap_or(&schema["properties"][name]["default"]).clone())
         })?;
         self.run(memory, body).await
     }
@@ -141,23 +123,14 @@ impl Access {
         let request: MemoryRecallRequest = serde_json::from_value(body).map_err(|error| {
             invalid("params", format!("This makes no recall request: {error}."))
         })?;
-        self.recall(
-            memory,
-            MemoryRecallRequest {
-                depth: Field::Value(0),
-                ..request
-            },
-        )
-        .await
+        self.recall(memory, MemoryRecallRequest { depth: Field::Value(0), ..request }).await
     }
 }
 
 fn statement(param: &str, language: Option<&str>, text: &str) -> Result<Value> {
     if language.is_some_and(|language| language != LANGUAGE) {
-        return Err(
-            unsupported(&format!("The only query language here is `{LANGUAGE}`."))
-                .with_param("language"),
-        );
+        return Err(unsupported(&format!("The only query language here is `{LANGUAGE}`."))
+            .with_param("language"));
     }
     let fields = serde_json::from_str::<Map<_, _>>(text).ok();
     let Some(fields) = fields.filter(|fields| {
@@ -165,10 +138,7 @@ fn statement(param: &str, language: Option<&str>, text: &str) -> Result<Value> {
     }) else {
         return Err(invalid(
             param,
-            format!(
-                "`{param}` must be a JSON object with some of {}.",
-                FIELDS.join(", ")
-            ),
+            format!("`{param}` must be a JSON object with some of {}.", FIELDS.join(", ")),
         ));
     };
     let statement = fields.into();
@@ -197,10 +167,7 @@ fn validator(schema: &Value) -> Result<Validator> {
         .iter()
         .any(|keyword| text.contains(keyword))
     {
-        return Err(invalid(
-            "params",
-            "The schema of the parameters cannot hold references.",
-        ));
+        return Err(invalid("params", "The schema of the parameters cannot hold references."));
     }
     let options = jsonschema::draft202012::options()
         .with_pattern_options(PatternOptions::regex().size_limit(1 << 18));

@@ -59,24 +59,15 @@ impl Access {
             select = filter.narrow(select);
         }
         let mut ranking = Ranking::default();
-        let required: HashSet<_> = search
-            .text
-            .map(words::required)
-            .into_iter()
-            .flatten()
-            .collect();
+        let required: HashSet<_> = search.text.map(words::required).into_iter().flatten().collect();
         at_most("text", required.len(), MOST_WORDS, "different words")?;
         if search.text.is_some() && required.is_empty() {
             return Ok(ranking);
         }
-        ranking
-            .weights
-            .extend(required.iter().map(|word| (word.clone(), 1.0)));
+        ranking.weights.extend(required.iter().map(|word| (word.clone(), 1.0)));
         for (word, weight) in search.question.map(words::suggested).unwrap_or_default() {
             if ranking.weights.len() == MOST_WORDS {
-                ranking
-                    .degraded
-                    .push(format!("query:capped_at_{MOST_WORDS}_words"));
+                ranking.degraded.push(format!("query:capped_at_{MOST_WORDS}_words"));
                 break;
             }
             ranking.weights.entry(word).or_insert(weight);
@@ -84,23 +75,14 @@ impl Access {
 
         // Without a question every match has every word, and their rarity hardly changes the order.
         if search.question.is_some() {
-            let counts = self
-                .weigh(&within, search.scope.records, &mut ranking.weights)
-                .await?;
+            let counts = self.weigh(&within, search.scope.records, &mut ranking.weights).await?;
             if required.is_empty() {
                 self.score_any(search, select, counts, &mut ranking).await?;
                 return Ok(ranking);
             }
         }
-        let wanted = if required.is_empty() {
-            search.limit
-        } else {
-            CANDIDATES
-        };
-        let select = required
-            .into_iter()
-            .map(Match::Term)
-            .fold(select, Select::matching);
+        let wanted = if required.is_empty() { search.limit } else { CANDIDATES };
+        let select = required.into_iter().map(Match::Term).fold(select, Select::matching);
         self.score(search, &select, wanted, &mut ranking).await?;
         Ok(ranking)
     }
@@ -112,31 +94,18 @@ impl Access {
         records: i64,
         weights: &mut BTreeMap<String, f64>,
     ) -> Result<Vec<(usize, String)>> {
-        let selects: Vec<_> = weights
-            .keys()
-            .map(|word| within.clone().matching(Match::Term(word.clone())))
-            .collect();
-        let tallies: Vec<_> = selects
-            .iter()
-            .map(|select| self.tally(select, COMMON))
-            .collect();
-        let mut counts: Vec<_> = try_join_all(tallies)
-            .await?
-            .into_iter()
-            .zip(weights.keys().cloned())
-            .collect();
+        let selects: Vec<_> =
+            weights.keys().map(|word| within.clone().matching(Match::Term(word.clone()))).collect();
+        let tallies: Vec<_> = selects.iter().map(|select| self.tally(select, COMMON)).collect();
+        let mut counts: Vec<_> =
+            try_join_all(tallies).await?.into_iter().zip(weights.keys().cloned()).collect();
         for (count, word) in &counts {
             let records = records as f64;
             // All that is known of a common word is that it lies between these two.
-            let count = if *count == COMMON {
-                (COMMON as f64 * records).sqrt()
-            } else {
-                *count as f64
-            };
+            let count =
+                if *count == COMMON { (COMMON as f64 * records).sqrt() } else { *count as f64 };
             let rarity = (1.0 + ((records - count).max(0.0) + 0.5) / (count + 0.5)).ln();
-            weights
-                .entry(word.clone())
-                .and_modify(|weight| *weight *= rarity);
+            weights.entry(word.clone()).and_modify(|weight| *weight *= rarity);
         }
         counts.retain(|(count, _)| *count > 0);
         counts.sort();
@@ -162,13 +131,8 @@ impl Access {
             }
         }
         if !rare.is_empty() {
-            self.score(
-                search,
-                &select.clone().matching(Match::Any(rare)),
-                CANDIDATES,
-                ranking,
-            )
-            .await?;
+            self.score(search, &select.clone().matching(Match::Any(rare)), CANDIDATES, ranking)
+                .await?;
         }
         let reach = reach / ranking.weights.values().sum::<f64>();
         let rounds = match common.len() {
@@ -177,19 +141,10 @@ impl Access {
             _ => vec![Match::All(common.clone()), Match::Any(common)],
         };
         // Once a rare word has matched, the others only fill the page.
-        let wanted = if ranking.hits.is_empty() {
-            CANDIDATES
-        } else {
-            search.limit.max(32)
-        };
+        let wanted = if ranking.hits.is_empty() { CANDIDATES } else { search.limit.max(32) };
         for terms in rounds {
-            if ranking
-                .hits
-                .get(search.limit - 1)
-                .is_none_or(|(last, _)| *last < reach)
-            {
-                self.score(search, &select.clone().matching(terms), wanted, ranking)
-                    .await?;
+            if ranking.hits.get(search.limit - 1).is_none_or(|(last, _)| *last < reach) {
+                self.score(search, &select.clone().matching(terms), wanted, ranking).await?;
             }
         }
         Ok(())
@@ -213,12 +168,7 @@ impl Access {
                     .sql(", terms FROM memory_versions WHERE stamp");
                 for row in self
                     .store
-                    .all(
-                        query
-                            .among(batch.iter().copied())
-                            .sql("ORDER BY stamp DESC")
-                            .finish(),
-                    )
+                    .all(query.among(batch.iter().copied()).sql("ORDER BY stamp DESC").finish())
                     .await?
                 {
                     let version = Version::read(&row)?.known_at(search.view.as_of);
@@ -257,10 +207,7 @@ impl Ranking {
         let score = match self.weights.is_empty() {
             true => 1.0,
             false => {
-                words
-                    .chunk_by(|one, next| one == next)
-                    .filter_map(earned)
-                    .sum::<f64>()
+                words.chunk_by(|one, next| one == next).filter_map(earned).sum::<f64>()
                     / self.weights.values().sum::<f64>()
             }
         };
@@ -269,9 +216,7 @@ impl Ranking {
 
     fn keep_best(&mut self, limit: usize) {
         self.hits.sort_by(|(score, one), (other_score, other)| {
-            other_score
-                .total_cmp(score)
-                .then(other.stamp.cmp(&one.stamp))
+            other_score.total_cmp(score).then(other.stamp.cmp(&one.stamp))
         });
         self.hits.truncate(limit);
     }

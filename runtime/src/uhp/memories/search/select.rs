@@ -24,17 +24,11 @@ impl View {
             Some("all") => true,
             Some(_) => return Err(invalid("include", "`include` is active or all.")),
         };
-        Ok(Self {
-            as_of: as_of.map(|text| clock::parse("as_of", text)).transpose()?,
-            history,
-        })
+        Ok(Self { as_of: as_of.map(|text| clock::parse("as_of", text)).transpose()?, history })
     }
 
     pub fn at(as_of: Option<Micros>) -> Self {
-        Self {
-            as_of,
-            history: false,
-        }
+        Self { as_of, history: false }
     }
 }
 
@@ -49,12 +43,7 @@ pub struct Select<'a> {
 
 impl<'a> Select<'a> {
     pub fn new(memories: &'a [String], view: View) -> Self {
-        Self {
-            memories,
-            terms: Vec::new(),
-            bounds: Vec::new(),
-            view,
-        }
+        Self { memories, terms: Vec::new(), bounds: Vec::new(), view }
     }
 
     pub fn active(memories: &'a [String]) -> Self {
@@ -71,9 +60,7 @@ impl<'a> Select<'a> {
         if kinds.is_empty() {
             return self;
         }
-        self.matching(Match::Any(
-            kinds.iter().map(|kind| terms::kind(kind)).collect(),
-        ))
+        self.matching(Match::Any(kinds.iter().map(|kind| terms::kind(kind)).collect()))
     }
 
     pub fn bounded(mut self, condition: &'static str, number: i64) -> Self {
@@ -89,9 +76,7 @@ impl<'a> Select<'a> {
         } else {
             let mut all = self.terms.clone();
             if (1..=FEW_MEMORIES).contains(&self.memories.len()) {
-                all.push(Match::Any(
-                    self.memories.iter().map(|id| terms::memory(id)).collect(),
-                ));
+                all.push(Match::Any(self.memories.iter().map(|id| terms::memory(id)).collect()));
             }
             (query.versions_matching(&Match::All(all)), "found")
         };
@@ -100,20 +85,14 @@ impl<'a> Select<'a> {
             query = query.sql(condition).value(*number);
         }
         if let Some(instant) = self.view.as_of {
-            query = query
-                .sql("AND stamp <")
-                .value(clock::first_stamp(instant + 1));
+            query = query.sql("AND stamp <").value(clock::first_stamp(instant + 1));
         }
         query = match self.view {
             View { history: true, .. } => query,
             View { as_of: None, .. } => query.sql("AND closed_at IS NULL"),
-            View {
-                as_of: Some(instant),
-                ..
-            } => query
-                .sql("AND (closed_at IS NULL OR closed_at >")
-                .value(instant)
-                .sql(")"),
+            View { as_of: Some(instant), .. } => {
+                query.sql("AND (closed_at IS NULL OR closed_at >").value(instant).sql(")")
+            }
         };
         (query, order)
     }
@@ -128,13 +107,7 @@ impl Access {
         limit: usize,
     ) -> Result<Vec<Stamp>> {
         let (query, order) = select.spell(self.query(""));
-        let query = query
-            .sql("AND")
-            .sql(order)
-            .sql(">")
-            .value(after)
-            .sql("ORDER BY")
-            .sql(order);
+        let query = query.sql("AND").sql(order).sql(">").value(after).sql("ORDER BY").sql(order);
         self.numbers(query.sql("LIMIT").value(limit)).await
     }
 
@@ -149,23 +122,13 @@ impl Access {
         if let Some(before) = before {
             query = query.sql("AND").sql(order).sql("<").value(before);
         }
-        self.numbers(
-            query
-                .sql("ORDER BY")
-                .sql(order)
-                .sql("DESC LIMIT")
-                .value(limit),
-        )
-        .await
+        self.numbers(query.sql("ORDER BY").sql(order).sql("DESC LIMIT").value(limit)).await
     }
 
     /// How many versions `select` finds, counting no further than `most`.
     pub async fn tally(&self, select: &Select<'_>, most: usize) -> Result<usize> {
         let (query, _) = select.spell(self.query("SELECT count(*) FROM ("));
-        let count = self
-            .numbers(query.sql("LIMIT").value(most).sql(") AS counted"))
-            .await?
-            .pop();
+        let count = self.numbers(query.sql("LIMIT").value(most).sql(") AS counted")).await?.pop();
         Ok(count.and_then(|count| count.try_into().ok()).unwrap_or(0))
     }
 

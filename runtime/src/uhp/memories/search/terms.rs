@@ -28,38 +28,22 @@ pub fn of_version(version: &Version) -> String {
     let told_by_fields = version.kind == "link" || provider::is_extension(&version.kind);
     for (path, value) in fields(&body.attributes) {
         keys.insert(key("has", &path));
-        for value in value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-        {
+        for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
             keys.extend(scalar(value).map(|value| key("is", (&path, value))));
             texts.extend(value.as_str().filter(|_| told_by_fields));
         }
     }
-    keys.extend(
-        body.references
-            .iter()
-            .map(|reference| key("to", &reference.record_id)),
-    );
-    keys.extend(
-        version
-            .targets("derived_from")
-            .map(|source| key("from", source)),
-    );
+    keys.extend(body.references.iter().map(|reference| key("to", &reference.record_id)));
+    keys.extend(version.targets("derived_from").map(|source| key("from", source)));
     keys.extend(timeline::slot(version).map(|slot| key("slot", slot)));
 
     let mut counts = BTreeMap::new();
     for word in texts.into_iter().flat_map(words::indexed) {
         *counts.entry(word).or_insert(0) += 1;
     }
-    let words = counts
-        .iter()
-        .flat_map(|(word, count)| std::iter::repeat_n(word, REPEATS.min(*count)));
-    words
-        .chain(&keys)
-        .map(String::as_str)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let words =
+        counts.iter().flat_map(|(word, count)| std::iter::repeat_n(word, REPEATS.min(*count)));
+    words.chain(&keys).map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
 /// The words in a `terms` column, in order.
@@ -69,10 +53,7 @@ pub fn words_in(terms: &str) -> impl Iterator<Item = &str> {
 
 /// Every attribute, at any depth of objects, by its dotted path.
 pub fn fields(attributes: &Extra) -> Vec<(String, &Value)> {
-    let mut fields: Vec<_> = attributes
-        .iter()
-        .map(|(name, value)| (name.clone(), value))
-        .collect();
+    let mut fields: Vec<_> = attributes.iter().map(|(name, value)| (name.clone(), value)).collect();
     let mut next = 0;
     while let Some((path, value)) = fields.get(next).cloned() {
         let inner = value.as_object().into_iter().flatten();

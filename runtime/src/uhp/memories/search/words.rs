@@ -21,15 +21,8 @@ pub fn fold(text: &str) -> String {
     }
     // Accents, soft hyphens and the selectors of a glyph's variant.
     let silent = |c: &char| matches!(c, '\u{300}'..='\u{36f}' | '\u{ad}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
-    let lower = text
-        .nfkd()
-        .flat_map(char::to_lowercase)
-        .filter(|c| !silent(c));
-    lower
-        .nfc()
-        .collect::<String>()
-        .replace('ß', "ss")
-        .replace('ς', "σ")
+    let lower = text.nfkd().flat_map(char::to_lowercase).filter(|c| !silent(c));
+    lower.nfc().collect::<String>().replace('ß', "ss").replace('ς', "σ")
 }
 
 /// What `text` is indexed by. Scripts without spaces give each character and each pair.
@@ -48,11 +41,7 @@ pub fn indexed(text: &str) -> Vec<String> {
 pub fn required(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     // A possessive asks for no word of its own.
-    for run in runs(
-        &format!("{} ", fold(text))
-            .replace('’', "'")
-            .replace("'s ", " "),
-    ) {
+    for run in runs(&format!("{} ", fold(text)).replace('’', "'").replace("'s ", " ")) {
         match run {
             Run::Word(word) => words.push(stem(word)),
             Run::Unspaced(run) if run.len() == 1 => words.push(run[0].into()),
@@ -72,22 +61,14 @@ pub fn suggested(question: &str) -> Vec<(String, f64)> {
             Run::Unspaced(run) => {
                 words.extend(pairs(&run));
                 // One Han character can be a word, though more often it is a part of one.
-                characters.extend(
-                    run.into_iter()
-                        .filter(|c| is_han(*c))
-                        .map(|c| (c.into(), 0.3)),
-                );
+                characters.extend(run.into_iter().filter(|c| is_han(*c)).map(|c| (c.into(), 0.3)));
             }
         }
     }
     if words.is_empty() {
         words = required(question);
     }
-    words
-        .into_iter()
-        .map(|word| (word, 1.0))
-        .chain(characters)
-        .collect()
+    words.into_iter().map(|word| (word, 1.0)).chain(characters).collect()
 }
 
 enum Run<'a> {
@@ -104,15 +85,9 @@ fn runs(folded: &str) -> impl Iterator<Item = Run<'_>> {
         }
         let unspaced = rest.starts_with(is_unspaced);
         let run;
-        (run, rest) = rest.split_at(
-            rest.find(|c| is_unspaced(c) != unspaced)
-                .unwrap_or(rest.len()),
-        );
-        Some(if unspaced {
-            Run::Unspaced(run.chars().collect())
-        } else {
-            Run::Word(run)
-        })
+        (run, rest) =
+            rest.split_at(rest.find(|c| is_unspaced(c) != unspaced).unwrap_or(rest.len()));
+        Some(if unspaced { Run::Unspaced(run.chars().collect()) } else { Run::Word(run) })
     })
 }
 

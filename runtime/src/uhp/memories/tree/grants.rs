@@ -12,19 +12,14 @@ use crate::uhp::{ApiError, ErrorCode};
 impl Access {
     pub async fn list_grants(&mut self, id: &str) -> Result<MemoryGrantList> {
         self.require(id, Privileges::DELETE).await?;
-        let holders = self
-            .inheritance(id)
-            .map(|node| &node.id)
-            .filter(|id| self.visible(id).is_some());
+        let holders =
+            self.inheritance(id).map(|node| &node.id).filter(|id| self.visible(id).is_some());
         let query = self
             .query("SELECT id, memory_id, principal, privileges, implicit FROM memory_grants WHERE memory_id")
             .among(holders)
             .sql("ORDER BY id");
         let rows = self.store.all(query.finish()).await?;
-        let grants = rows
-            .iter()
-            .map(|row| describe(row, id))
-            .collect::<Result<Vec<_>>>()?;
+        let grants = rows.iter().map(|row| describe(row, id)).collect::<Result<Vec<_>>>()?;
         Ok(MemoryGrantList::default().with_data(grants))
     }
 
@@ -35,24 +30,14 @@ impl Access {
     ) -> Result<MemoryGrant> {
         self.require(id, Privileges::DELETE).await?;
         let Some(("member" | "group", name)) = request.principal.split_once(':') else {
-            return Err(invalid(
-                "principal",
-                "A principal is `member:ID` or `group:NAME`.",
-            ));
+            return Err(invalid("principal", "A principal is `member:ID` or `group:NAME`."));
         };
         named("principal", name)?;
         if name.contains(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
-            return Err(invalid(
-                "principal",
-                "A principal is one line of printable text.",
-            ));
+            return Err(invalid("principal", "A principal is one line of printable text."));
         }
         let privileges = Privileges::parse(&request.privileges)?;
-        let row = self
-            .store
-            .execute(grant(id, &request.principal, privileges, false))
-            .await?
-            .pop();
+        let row = self.store.execute(grant(id, &request.principal, privileges, false)).await?.pop();
         describe(&row.ok_or_else(no_memory)?, id)
     }
 
@@ -60,10 +45,7 @@ impl Access {
         self.require(id, Privileges::DELETE).await?;
         let find = sql("SELECT implicit FROM memory_grants WHERE id = $1 AND memory_id = $2");
         let Some(row) = self.store.optional(find.bind(&grant).bind(id)).await? else {
-            return Err(ApiError::new(
-                ErrorCode::MemoryNotFound,
-                "No such grant on this memory.",
-            ));
+            return Err(ApiError::new(ErrorCode::MemoryNotFound, "No such grant on this memory."));
         };
         if row.get(0)? {
             return Err(invalid(
@@ -71,9 +53,7 @@ impl Access {
                 "Whoever created a memory keeps every privilege on it.",
             ));
         }
-        self.store
-            .execute(sql("DELETE FROM memory_grants WHERE id = $1").bind(&grant))
-            .await?;
+        self.store.execute(sql("DELETE FROM memory_grants WHERE id = $1").bind(&grant)).await?;
         Ok(Deleted::default().with_id(grant).with_deleted(true))
     }
 }
@@ -101,8 +81,6 @@ fn describe(row: &Row, asked: &str) -> Result<MemoryGrant> {
     let mut grant = MemoryGrant::new(id, &memory, principal, Privileges(row.get(3)?).names())
         .with_object("memory.grant")
         .with_inherited(memory != asked);
-    grant
-        .extra
-        .insert("implicit".into(), row.get::<bool>(4)?.into());
+    grant.extra.insert("implicit".into(), row.get::<bool>(4)?.into());
     Ok(grant)
 }

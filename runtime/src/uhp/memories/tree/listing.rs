@@ -42,17 +42,12 @@ impl Access {
                 (None, Some(ancestor), false) => {
                     self.require(&ancestor, Privileges::NONE).await?;
                     let below = self.descendants(&[ancestor], LEVELS, usize::MAX).await?;
-                    self.by_height(
-                        below
-                            .into_iter()
-                            .filter(|id| self.may(id, Privileges::READ)),
-                    )
+                    self.by_height(below.into_iter().filter(|id| self.may(id, Privileges::READ)))
                 }
                 (None, None, granted) => {
                     let given = self.given().await?;
                     let enters = |id: &String| {
-                        self.visible(id)
-                            .is_some_and(|node| self.visible_parent(node).is_none())
+                        self.visible(id).is_some_and(|node| self.visible_parent(node).is_none())
                     };
                     self.by_height(given.into_iter().filter(|id| granted || enters(id)))
                 }
@@ -66,13 +61,8 @@ impl Access {
         keyed.retain(|(key, _)| *key > cursor);
         let next = (keyed.len() > limit).then(|| keyed[limit - 1].0.clone());
         let page: Vec<_> = keyed.into_iter().take(limit).map(|(_, id)| id).collect();
-        let list = MemoryList::default()
-            .with_object("list")
-            .with_data(self.describe(&page).await?);
-        Ok(MemoryList {
-            next: next.into(),
-            ..list
-        })
+        let list = MemoryList::default().with_object("list").with_data(self.describe(&page).await?);
+        Ok(MemoryList { next: next.into(), ..list })
     }
 
     /// Loads the memories where the member's privileges begin or change, highest first.
@@ -81,18 +71,11 @@ impl Access {
         let ids = self.ids(query.among(&self.principals)).await?;
         let changes = |id: &String| {
             let above = |node: &Node| {
-                node.parent
-                    .as_ref()
-                    .map_or(Privileges::NONE, |id| self.privileges(id))
+                node.parent.as_ref().map_or(Privileges::NONE, |id| self.privileges(id))
             };
-            self.visible(id)
-                .is_some_and(|node| above(node) != self.privileges(id))
+            self.visible(id).is_some_and(|node| above(node) != self.privileges(id))
         };
-        Ok(self
-            .by_height(ids.into_iter().filter(changes))
-            .into_iter()
-            .map(|(_, id)| id)
-            .collect())
+        Ok(self.by_height(ids.into_iter().filter(changes)).into_iter().map(|(_, id)| id).collect())
     }
 
     /// The readable parent and children of a loaded memory.
@@ -103,68 +86,45 @@ impl Access {
         let parent = self.visible(id).and_then(|node| node.parent.clone());
         ids.extend(parent.clone());
         ids.retain(|id| self.may(id, Privileges::READ));
-        let mut children: Vec<_> = self
-            .describe(&ids)
-            .await?
-            .into_iter()
-            .map(neighbour)
-            .collect();
+        let mut children: Vec<_> = self.describe(&ids).await?.into_iter().map(neighbour).collect();
         let parent = children.pop_if(|last| last.id == parent);
-        Ok(Neighbours {
-            parent,
-            children,
-            degraded,
-        })
+        Ok(Neighbours { parent, children, degraded })
     }
 
     /// Loaded memories as the member sees them.
     pub async fn describe(&self, ids: &[String]) -> Result<Vec<Memory>> {
         let mut children = HashMap::<String, i64>::new();
         if !ids.is_empty() {
-            let query = self
-                .query("SELECT parent_id, count(*) FROM memories m WHERE parent_id")
-                .among(ids);
-            for row in self
-                .store
-                .all(self.only_visible(query).sql("GROUP BY parent_id").finish())
-                .await?
+            let query =
+                self.query("SELECT parent_id, count(*) FROM memories m WHERE parent_id").among(ids);
+            for row in
+                self.store.all(self.only_visible(query).sql("GROUP BY parent_id").finish()).await?
             {
                 children.insert(row.get(0)?, row.get(1)?);
             }
         }
         let describe = |node: &Node| {
             let privileges = self.privileges(&node.id);
-            let mut ancestors: Vec<_> = self
-                .visible_ancestors(node)
-                .map(|node| node.id.clone())
-                .collect();
+            let mut ancestors: Vec<_> =
+                self.visible_ancestors(node).map(|node| node.id.clone()).collect();
             let parent_id = ancestors.first().cloned().into();
             ancestors.reverse();
             let count = Field::from(privileges.allow(Privileges::READ).then_some(node.records));
-            Memory {
-                parent_id,
-                ..Memory::new(&node.id, &node.name, privileges.names())
-            }
-            .with_object("memory")
-            .with_description(&node.description)
-            .with_ancestors(ancestors)
-            .with_restricted(node.restricted)
-            .with_provider(provider::ID)
-            .with_records(MemoryRecords {
-                count,
-                ..MemoryRecords::default()
-            })
-            .with_children(
-                MemoryChildren::default().with_count(children.get(&node.id).copied().unwrap_or(0)),
-            )
-            .with_created_at(node.created_at / 1000)
-            .with_updated_at(node.updated_at / 1000)
+            Memory { parent_id, ..Memory::new(&node.id, &node.name, privileges.names()) }
+                .with_object("memory")
+                .with_description(&node.description)
+                .with_ancestors(ancestors)
+                .with_restricted(node.restricted)
+                .with_provider(provider::ID)
+                .with_records(MemoryRecords { count, ..MemoryRecords::default() })
+                .with_children(
+                    MemoryChildren::default()
+                        .with_count(children.get(&node.id).copied().unwrap_or(0)),
+                )
+                .with_created_at(node.created_at / 1000)
+                .with_updated_at(node.updated_at / 1000)
         };
-        Ok(ids
-            .iter()
-            .filter_map(|id| self.lineage(id).next())
-            .map(describe)
-            .collect())
+        Ok(ids.iter().filter_map(|id| self.lineage(id).next()).map(describe).collect())
     }
 
     /// Loads a page of the visible children of a visible memory, oldest first.
@@ -174,13 +134,8 @@ impl Access {
             .value(parent)
             .sql("AND id >")
             .value(after);
-        let mut ids = self
-            .ids(
-                self.only_visible(query)
-                    .sql("ORDER BY id LIMIT")
-                    .value(limit),
-            )
-            .await?;
+        let mut ids =
+            self.ids(self.only_visible(query).sql("ORDER BY id LIMIT").value(limit)).await?;
         ids.retain(|id| self.visible(id).is_some());
         Ok(ids)
     }
@@ -196,30 +151,20 @@ impl Access {
     /// Loads the memories that `query` names.
     async fn ids(&mut self, query: Query) -> Result<Vec<String>> {
         let rows = self.store.all(query.finish()).await?;
-        let ids = rows
-            .iter()
-            .map(|row| Ok(row.get(0)?))
-            .collect::<Result<Vec<String>>>()?;
+        let ids = rows.iter().map(|row| Ok(row.get(0)?)).collect::<Result<Vec<String>>>()?;
         self.load(&ids).await?;
         Ok(ids)
     }
 
     fn visible_ancestors<'a>(&'a self, node: &Node) -> impl Iterator<Item = &'a Node> {
-        self.lineage(&node.id)
-            .skip(1)
-            .take_while(|node| self.privileges(&node.id).any())
+        self.lineage(&node.id).skip(1).take_while(|node| self.privileges(&node.id).any())
     }
 
     /// Sorts memories highest first, and gives each with the cursor that stands for its place.
     fn by_height(&self, ids: impl Iterator<Item = String>) -> Vec<(String, String)> {
-        let height = |id: &str| {
-            self.lineage(id)
-                .filter(|node| self.privileges(&node.id).any())
-                .count()
-        };
-        let mut keyed: Vec<_> = ids
-            .map(|id| (format!("{:02}{id}", height(&id)), id))
-            .collect();
+        let height =
+            |id: &str| self.lineage(id).filter(|node| self.privileges(&node.id).any()).count();
+        let mut keyed: Vec<_> = ids.map(|id| (format!("{:02}{id}", height(&id)), id)).collect();
         keyed.sort();
         keyed
     }
@@ -231,11 +176,7 @@ fn neighbour(memory: Memory) -> MemoryNeighbour {
         id: Some(memory.id),
         name: Some(memory.name),
         description: memory.description,
-        records: counted(
-            memory
-                .records
-                .and_then(|records| records.count.into_option()),
-        ),
+        records: counted(memory.records.and_then(|records| records.count.into_option())),
         children: counted(memory.children.and_then(|children| children.count)),
         privileges: Some(memory.privileges),
         ..MemoryNeighbour::default()

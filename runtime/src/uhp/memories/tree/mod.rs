@@ -35,14 +35,7 @@ impl Access {
         .bind(request.restricted.unwrap_or(false))
         .bind(clock::tick());
         change.execute(insert).await?;
-        change
-            .execute(grants::grant(
-                &id,
-                &self.member.principal(),
-                Privileges::ALL,
-                true,
-            ))
-            .await?;
+        change.execute(grants::grant(&id, &self.member.principal(), Privileges::ALL, true)).await?;
         change.commit().await?;
         self.memory(&id).await
     }
@@ -52,28 +45,17 @@ impl Access {
         let node = self.require(id, Privileges::NONE).await?;
         let (mut parent, restricted) = (node.parent.clone(), node.restricted);
         // Whoever sends back the null that stood for a hidden parent asks for no move.
-        let shown = parent
-            .clone()
-            .filter(|parent| self.visible(parent).is_some());
+        let shown = parent.clone().filter(|parent| self.visible(parent).is_some());
         let moved = match request.parent_id {
             Field::Absent => None,
             given => Some(given.into_option()).filter(|given| *given != shown),
         };
         let reaches_others =
             moved.is_some() || request.restricted.is_some_and(|given| given != restricted);
-        let further = if reaches_others {
-            Privileges::DELETE
-        } else {
-            Privileges::NONE
-        };
+        let further = if reaches_others { Privileges::DELETE } else { Privileges::NONE };
         self.require(id, Privileges::WRITE | further).await?;
         check_labels(request.name.as_deref(), request.description.as_deref())?;
-        provider::check(
-            request
-                .extra
-                .get("provider")
-                .and_then(|provider| provider.as_str()),
-        )?;
+        provider::check(request.extra.get("provider").and_then(|provider| provider.as_str()))?;
         if let Some(moved) = moved {
             if let Some(under) = &moved {
                 self.check_move(id, under).await?;
@@ -104,29 +86,17 @@ impl Access {
         let promise =
             self.query("INSERT INTO memory_purges (memory_id) SELECT id FROM memories WHERE id");
         change.execute(promise.among(&all).finish()).await?;
-        change
-            .execute(
-                self.query("DELETE FROM memories WHERE id")
-                    .among(&all)
-                    .finish(),
-            )
-            .await?;
+        change.execute(self.query("DELETE FROM memories WHERE id").among(&all).finish()).await?;
         change.commit().await?;
         purge_in_background(self.store.clone(), blobs.clone());
         all.retain(|id| self.visible(id).is_some());
-        Ok(MemoryDeleted::default()
-            .with_id(id)
-            .with_deleted(true)
-            .with_memories(all))
+        Ok(MemoryDeleted::default().with_id(id).with_deleted(true).with_memories(all))
     }
 
     /// One memory, as the reply to a change that may have cost the caller its privileges there.
     async fn memory(&mut self, id: &str) -> Result<Memory> {
         self.load(&[id]).await?;
-        self.describe(&[id.to_owned()])
-            .await?
-            .pop()
-            .ok_or_else(no_memory)
+        self.describe(&[id.to_owned()]).await?.pop().ok_or_else(no_memory)
     }
 
     /// Keeps every other change to a tree's shape waiting, so that what is read next stays true.
@@ -145,9 +115,7 @@ impl Access {
                 "A memory cannot move into itself or into one below it.",
             ));
         }
-        let below = self
-            .descendants(&[id.to_owned()], LEVELS, usize::MAX)
-            .await?;
+        let below = self.descendants(&[id.to_owned()], LEVELS, usize::MAX).await?;
         let distance =
             |below: &String| self.lineage(below).take_while(|node| node.id != id).count();
         check_levels(
@@ -158,20 +126,12 @@ impl Access {
 
 fn check_labels(name: Option<&str>, description: Option<&str>) -> Result<()> {
     name.map_or(Ok(()), |name| named("name", name))?;
-    at_most(
-        "description",
-        description.map_or(0, |text| text.chars().count()),
-        2000,
-        "characters",
-    )
+    at_most("description", description.map_or(0, |text| text.chars().count()), 2000, "characters")
 }
 
 fn check_levels(levels: usize) -> Result<()> {
     if levels <= LEVELS {
         return Ok(());
     }
-    Err(invalid(
-        "parent_id",
-        format!("A tree of memories is limited to {LEVELS} levels."),
-    ))
+    Err(invalid("parent_id", format!("A tree of memories is limited to {LEVELS} levels.")))
 }

@@ -18,16 +18,12 @@ async fn purge(store: &Store, blobs: &Blobs) -> Result<(), StoreError> {
     // Small batches, since every other write waits for one.
     const BATCH: &str = "DELETE FROM memory_versions WHERE stamp IN \
         (SELECT stamp FROM memory_versions WHERE memory_id = $1 ORDER BY stamp LIMIT 64) RETURNING stamp";
-    while let Some(row) = store
-        .optional(sql("SELECT memory_id FROM memory_purges LIMIT 1"))
-        .await?
+    while let Some(row) = store.optional(sql("SELECT memory_id FROM memory_purges LIMIT 1")).await?
     {
         let memory: String = row.get(0)?;
         blobs.delete_prefix(&files::of_memory(&memory)).await?;
         while !store.execute(sql(BATCH).bind(&memory)).await?.is_empty() {}
-        store
-            .execute(sql("DELETE FROM memory_purges WHERE memory_id = $1").bind(memory))
-            .await?;
+        store.execute(sql("DELETE FROM memory_purges WHERE memory_id = $1").bind(memory)).await?;
     }
     Ok(())
 }
