@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::{mpsc, oneshot, watch},
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep, timeout, timeout_at},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -36,6 +36,29 @@ pub(super) struct Writer {
     failing_since: Option<Instant>,
 }
 
+/// The writes that the next commit waits a moment for.
+///
+/// Those whom a commit answers soon write again. Without a wait they would miss the next one, and
+/// each sync of the disk would serve half of the writers.
+#[derive(Clone, Copy)]
+struct Expected {
+    writes: usize,
+    by: Instant,
+}
+
+impl Expected {
+    /// Timers tick each millisecond, so after a quicker commit a wait costs more than it saves.
+    const SLOW: Duration = Duration::from_millis(2);
+    const LONGEST: Duration = Duration::from_millis(3);
+
+    fn after(served: usize, queued: usize, took: Duration) -> Option<Self> {
+        (served + queued > 2 && took >= Self::SLOW).then(|| Self {
+            writes: served + queued,
+            by: Instant::now() + (took / 3).min(Self::LONGEST),
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Manner {
     Together,
@@ -56,6 +79,7 @@ impl Writer {
 
     pub(super) async fn run(mut self, closing: CancellationToken) {
         let mut closing = std::pin::pin!(closing.cancelled());
+        let mut expected = None;
         loop {
             let first = tokio::select! {
                 biased;
@@ -66,8 +90,10 @@ impl Writer {
                 },
                 () = &mut closing => break,
             };
-            let jobs = self.gather(first);
+            let jobs = self.gather(first, expected).await;
+            let (began, served) = (Instant::now(), jobs.len());
             self.serve(jobs).await;
+            expected = Expected::after(served, self.queue.len(), began.elapsed());
         }
         let mut leave = Write::new();
         leave.push(sql("DELETE FROM nodes WHERE fence = $1").bind(self.lease().fence));
@@ -80,13 +106,15 @@ impl Writer {
         self.lease.borrow().clone()
     }
 
-    fn gather(&mut self, first: Option<Job>) -> Vec<Job> {
+    async fn gather(&mut self, first: Option<Job>, expected: Option<Expected>) -> Vec<Job> {
         let mut jobs = Vec::from_iter(first);
         let mut bytes = jobs.first().map_or(0, |job| job.write.size());
         while jobs.len() < MOST_WRITES && bytes < MOST_BYTES {
-            let Ok(job) = self.queue.try_recv() else {
-                break;
+            let next = match expected.filter(|expected| jobs.len() < expected.writes) {
+                Some(Expected { by, .. }) => timeout_at(by, self.queue.recv()).await.ok().flatten(),
+                None => self.queue.try_recv().ok(),
             };
+            let Some(job) = next else { break };
             bytes += job.write.size();
             jobs.push(job);
         }
