@@ -10,6 +10,10 @@ use specloom_tests::{
 };
 use tokio::runtime::Runtime;
 
+// As in `specloom-server`, which the benchmarks run from this binary, beside their floors.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 enum Command {
     /// Be a stand-in ACP agent that does what prompts in simple English ask
