@@ -100,11 +100,7 @@ pub struct Positions<I> {
 impl<I: Items> Positions<I> {
     /// Starts at the first item.
     pub fn new(items: I) -> Self {
-        Self {
-            items,
-            read: 0,
-            ended: false,
-        }
+        Self { items, read: 0, ended: false }
     }
 
     /// The next item, if the list is that long.
@@ -117,8 +113,7 @@ impl<I: Items> Positions<I> {
 
     /// The next item.
     pub fn required<T: Decode>(&mut self) -> Result<T, I::Error> {
-        self.optional()?
-            .ok_or_else(|| de::Error::invalid_length(self.read, &"a longer array"))
+        self.optional()?.ok_or_else(|| de::Error::invalid_length(self.read, &"a longer array"))
     }
 
     /// All the other items.

@@ -64,10 +64,7 @@ pub struct TupleWriter<S: Serializer> {
 impl<S: Serializer> TupleWriter<S> {
     /// Opens the list.
     pub fn new(serializer: S) -> Self {
-        Self {
-            list: serializer.serialize_seq(None),
-            ended: false,
-        }
+        Self { list: serializer.serialize_seq(None), ended: false }
     }
 
     /// Writes an item. After a missing one it would take the wrong position, which is an error.

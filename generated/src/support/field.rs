@@ -33,11 +33,7 @@ impl<T> Field<T> {
 
     /// The value or null, with `default` standing in if the key is left out.
     pub fn or_else(self, default: impl FnOnce() -> Option<T>) -> Option<T> {
-        if self.is_absent() {
-            default()
-        } else {
-            self.into_option()
-        }
+        if self.is_absent() { default() } else { self.into_option() }
     }
 
     /// Borrows the value.

@@ -28,10 +28,7 @@ const SCANNED: usize = 24;
 impl<T> Map<T> {
     /// An empty map, which does not allocate.
     pub const fn new() -> Self {
-        Self {
-            entries: Vec::new(),
-            positions: None,
-        }
+        Self { entries: Vec::new(), positions: None }
     }
 
     /// The number of entries.
@@ -134,10 +131,7 @@ impl<T: fmt::Debug> fmt::Debug for Map<T> {
 
 impl<T: PartialEq> PartialEq for Map<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.len() == other.len()
-            && self
-                .iter()
-                .all(|(key, value)| other.get(key) == Some(value))
+        self.len() == other.len() && self.iter().all(|(key, value)| other.get(key) == Some(value))
     }
 }
 

@@ -44,11 +44,7 @@ pub enum Shape {
     /// Leading items, how many of them are required, and the other items if any are allowed.
     Tuple(&'static [&'static Shape], usize, &'static [&'static Shape]),
     /// Keys with whether each is required; other keys' values; and whether those are expected.
-    Object(
-        &'static [(&'static str, bool, &'static Shape)],
-        &'static Shape,
-        bool,
-    ),
+    Object(&'static [(&'static str, bool, &'static Shape)], &'static Shape, bool),
     /// A union.
     OneOf(&'static Choice),
 }
@@ -105,11 +101,7 @@ pub(super) struct Fit {
 
 #[inline]
 fn fit(misses: usize, hits: usize) -> Verdict {
-    Some(Fit {
-        misses,
-        hits,
-        variant: 0,
-    })
+    Some(Fit { misses, hits, variant: 0 })
 }
 
 #[inline]
@@ -133,44 +125,35 @@ impl Choice {
     /// The variant, if the token's JSON type leaves only one.
     #[inline]
     pub(super) fn only(&self, token: &Token<'_>) -> Option<usize> {
-        single(self.variants.len(), |index| {
-            self.variants[index].1.takes(token)
-        })
+        single(self.variants.len(), |index| self.variants[index].1.takes(token))
     }
 
     /// The variant that a deciding tag names.
     #[inline]
     pub(super) fn tagged(&self, tag: &Token<'_>) -> Option<usize> {
-        let familiar = self
-            .variants
-            .iter()
-            .position(|variant| lists(variant.0, tag));
+        let familiar = self.variants.iter().position(|variant| lists(variant.0, tag));
         familiar.or(self.could_be_tag(tag).then_some(self.variants.len()))
     }
 
     #[inline]
     fn could_be_tag(&self, token: &Token<'_>) -> bool {
-        self.variants
-            .iter()
-            .flat_map(|variant| variant.0)
-            .any(|literal| {
-                matches!(
-                    (literal, token),
-                    (Literal::Text(_), Token::Text(_))
-                        | (Literal::Integer(_), Token::Number(_))
-                        | (Literal::Bool(_), Token::Bool(_))
-                )
-            })
+        self.variants.iter().flat_map(|variant| variant.0).any(|literal| {
+            matches!(
+                (literal, token),
+                (Literal::Text(_), Token::Text(_))
+                    | (Literal::Integer(_), Token::Number(_))
+                    | (Literal::Bool(_), Token::Bool(_))
+            )
+        })
     }
 
     /// The value's tag, if it has one of the right JSON type.
     #[inline]
     fn tag_of<'t>(&self, node: Node<'_, 't>) -> Option<&'t Token<'t>> {
         match (&self.tag, node.token()) {
-            (Decides(key, _) | Narrows(key, _), Token::Object(_)) => node
-                .get(key)
-                .map(Node::token)
-                .filter(|tag| self.could_be_tag(tag)),
+            (Decides(key, _) | Narrows(key, _), Token::Object(_)) => {
+                node.get(key).map(Node::token).filter(|tag| self.could_be_tag(tag))
+            }
             _ => None,
         }
     }
@@ -207,9 +190,8 @@ impl Choice {
         let allowed = |index| self.allows(index, node, tag);
         let complete = |index| allowed(index) && self.variants[index].1.has_keys(node);
         let falls = self.fallback(node, tag).is_some();
-        if let Some(index) = single(count, allowed)
-            .or_else(|| single(count, complete))
-            .filter(|_| !falls)
+        if let Some(index) =
+            single(count, allowed).or_else(|| single(count, complete)).filter(|_| !falls)
         {
             return Ok(index);
         }
@@ -217,12 +199,7 @@ impl Choice {
             return Ok(best.variant);
         }
         // Nothing fits. Decoding the nearest variant gives the most useful error.
-        match (
-            falls
-                .then_some(count)
-                .or((0..count).find(|&index| complete(index))),
-            &self.tag,
-        ) {
+        match (falls.then_some(count).or((0..count).find(|&index| complete(index))), &self.tag) {
             (Some(index), _) => Ok(index),
             (None, Decides(key, _) | Narrows(key, _))
                 if ANY_OBJECT.takes(node.token()) && tag.is_none() =>
@@ -264,11 +241,7 @@ impl Choice {
         }
         best.map(|best| best.1).or_else(|| {
             let fit = fallback?.fit(node)?;
-            Some(Fit {
-                misses: fit.misses + 1,
-                variant: self.variants.len(),
-                ..fit
-            })
+            Some(Fit { misses: fit.misses + 1, variant: self.variants.len(), ..fit })
         })
     }
 }
@@ -296,9 +269,7 @@ impl Shape {
         let Object(fields, ..) = self else {
             return true;
         };
-        fields
-            .iter()
-            .all(|&(key, required, _)| !required || node.get(key).is_some())
+        fields.iter().all(|&(key, required, _)| !required || node.get(key).is_some())
     }
 
     #[inline]
@@ -312,9 +283,7 @@ impl Shape {
             (Float, Token::Number(n)) => fit(usize::from(*n != n.as_f64().into()), 1),
             (Listed(inner, values), token) => {
                 let familiar = lists(values, token);
-                inner
-                    .fit(node)
-                    .and(fit(usize::from(!familiar), 3 * usize::from(familiar)))
+                inner.fit(node).and(fit(usize::from(!familiar), 3 * usize::from(familiar)))
             }
             (OrNull(_), Token::Null) => fit(0, 1),
             (OrNull(inner) | Same(inner), _) => inner.fit(node),
@@ -360,13 +329,8 @@ fn remembered<T>(node: Node<'_, '_>, shape: &T, compare: impl FnOnce() -> Verdic
     }
     let address = std::ptr::from_ref(shape).addr();
     let verdicts = &node.tape.verdicts;
-    verdicts
-        .borrow_mut()
-        .resize_with(node.tape.tokens.len(), Vec::new);
-    if let Some(known) = verdicts.borrow()[node.at]
-        .iter()
-        .find(|known| known.0 == address)
-    {
+    verdicts.borrow_mut().resize_with(node.tape.tokens.len(), Vec::new);
+    if let Some(known) = verdicts.borrow()[node.at].iter().find(|known| known.0 == address) {
         return known.1;
     }
     let verdict = compare();

@@ -22,10 +22,8 @@ pub(super) fn closure(schemas: Table, name: &str, prefix: &str) -> Map<String, V
     while let Some(name) = pending.pop() {
         let find =
             |file: &&[Entry]| Some(file[file.binary_search_by_key(&name, |entry| entry.0).ok()?]);
-        if let Some((_, needs, text)) = schemas
-            .iter()
-            .find_map(find)
-            .filter(|_| !found.contains_key(name))
+        if let Some((_, needs, text)) =
+            schemas.iter().find_map(find).filter(|_| !found.contains_key(name))
         {
             let text = text.replace(&reference(PREFIX), &reference(prefix));
             let schema = serde_json::from_str(&text).expect("the generator writes JSON");

@@ -42,10 +42,7 @@ pub(super) struct Tape<'t> {
 impl<'t> Tape<'t> {
     #[inline]
     pub(super) fn new(tokens: &'t [Token<'t>]) -> Self {
-        Self {
-            tokens,
-            verdicts: RefCell::default(),
-        }
+        Self { tokens, verdicts: RefCell::default() }
     }
 }
 
@@ -72,11 +69,7 @@ impl<'a, 't> Node<'a, 't> {
 
     #[inline]
     pub(super) fn children(self) -> Children<'a, 't> {
-        Children {
-            parent: self,
-            next: self.at + 1,
-            end: self.end(),
-        }
+        Children { parent: self, next: self.at + 1, end: self.end() }
     }
 
     /// The value of `key`, if this is an object that has it.
@@ -115,10 +108,7 @@ impl<'a, 't> Children<'a, 't> {
         if self.next == self.end {
             return None;
         }
-        let child = Node {
-            tape: self.parent.tape,
-            at: self.next,
-        };
+        let child = Node { tape: self.parent.tape, at: self.next };
         self.next = child.end();
         Some(child)
     }
@@ -160,9 +150,7 @@ impl<'t> Entries<'t> for Children<'_, 't> {
     #[inline]
     fn value<T: Decode>(&mut self) -> Result<T, Error> {
         let value = self.child().expect("every recorded key has a value");
-        value
-            .decode()
-            .map_err(|error| error.under(&value.tape.tokens[value.at - 1]))
+        value.decode().map_err(|error| error.under(&value.tape.tokens[value.at - 1]))
     }
 
     fn union<U: Union>(self) -> Result<U, Error> {

@@ -48,9 +48,7 @@ pub(super) fn from_object<'de, U: Union, A: MapAccess<'de>>(mut map: A) -> Resul
     let choice = U::choice();
     let Tag::Decides(tag, _) = choice.tag else {
         let head = [Token::Object(0)];
-        let only = choice
-            .only(&head[0])
-            .filter(|_| matches!(choice.tag, Tag::Untagged));
+        let only = choice.only(&head[0]).filter(|_| matches!(choice.tag, Tag::Untagged));
         return resume(only, &head, map);
     };
     let mut tokens = Vec::new();
@@ -88,12 +86,7 @@ fn resume<'de, U: Union, A: MapAccess<'de>>(
 ) -> Result<U, A::Error> {
     let tape = Tape::new(tokens);
     let head = Node { tape: &tape, at: 0 }.children();
-    let rest = Resumed {
-        tokens,
-        head,
-        streaming: false,
-        map,
-    };
+    let rest = Resumed { tokens, head, streaming: false, map };
     match index {
         Some(index) => U::variant(index, rest),
         None => rest.union(),
@@ -101,11 +94,7 @@ fn resume<'de, U: Union, A: MapAccess<'de>>(
 }
 
 fn from_tokens<U: Union, E: de::Error>(tokens: &[Token<'_>]) -> Result<U, E> {
-    from_node(Node {
-        tape: &Tape::new(tokens),
-        at: 0,
-    })
-    .map_err(E::custom)
+    from_node(Node { tape: &Tape::new(tokens), at: 0 }).map_err(E::custom)
 }
 
 pub(super) fn from_node<U: Union>(node: Node<'_, '_>) -> Result<U, Error> {

@@ -37,30 +37,19 @@ pub struct Event<T> {
 impl<T> Event<T> {
     /// A message with nothing but data.
     pub fn new(data: T) -> Self {
-        Self {
-            data,
-            id: None,
-            name: None,
-            retry: None,
-        }
+        Self { data, id: None, name: None, retry: None }
     }
 
     /// Sets the `id` field.
     #[must_use]
     pub fn with_id(self, id: impl Into<String>) -> Self {
-        Self {
-            id: Some(id.into()),
-            ..self
-        }
+        Self { id: Some(id.into()), ..self }
     }
 
     /// Sets the `event` field.
     #[must_use]
     pub fn with_name(self, name: impl Into<String>) -> Self {
-        Self {
-            name: Some(name.into()),
-            ..self
-        }
+        Self { name: Some(name.into()), ..self }
     }
 }
 
@@ -120,30 +109,14 @@ impl<T> Events<T> {
     where
         T: EventData + 'static,
     {
-        Self::encoded(framed(events.map(
-            |Event {
-                 data,
-                 id,
-                 name,
-                 retry,
-             }| {
-                Ok(Sse {
-                    data: Some(data.write()?),
-                    id,
-                    event: name,
-                    retry,
-                })
-            },
-        )))
+        Self::encoded(framed(events.map(|Event { data, id, name, retry }| {
+            Ok(Sse { data: Some(data.write()?), id, event: name, retry })
+        })))
     }
 
     /// Events that are already framed. The bytes are passed on as they are.
     pub fn encoded(body: Body) -> Self {
-        Self {
-            body,
-            messages: None,
-            item: PhantomData,
-        }
+        Self { body, messages: None, item: PhantomData }
     }
 
     /// The bytes of the events that have not been read.
@@ -183,20 +156,9 @@ impl<T: EventData> Stream for Events<T> {
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Self { body, messages, .. } = self.get_mut();
         let messages = messages.get_or_insert_with(|| parsed(mem::take(body)));
-        while let Some(Sse {
-            data,
-            id,
-            event,
-            retry,
-        }) = ready!(messages.poll_next_unpin(cx)?)
-        {
+        while let Some(Sse { data, id, event, retry }) = ready!(messages.poll_next_unpin(cx)?) {
             if let Some(data) = data.and_then(T::read) {
-                return Poll::Ready(Some(data.map(|data| Event {
-                    data,
-                    id,
-                    name: event,
-                    retry,
-                })));
+                return Poll::Ready(Some(data.map(|data| Event { data, id, name: event, retry })));
             }
         }
         Poll::Ready(None)

@@ -30,8 +30,7 @@ impl Fields {
     /// If it is absent or is not a `T`.
     pub fn required<T: DeserializeOwned>(&mut self) -> Result<T, Rejection> {
         let Param { location, name, .. } = self.params[self.next];
-        self.optional()?
-            .ok_or_else(|| Rejection::missing(location, name))
+        self.optional()?.ok_or_else(|| Rejection::missing(location, name))
     }
 
     /// The next value, if it is there.
@@ -40,22 +39,14 @@ impl Fields {
     /// If it is not a `T`.
     pub fn optional<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Rejection> {
         let Param { location, name, .. } = self.params[self.next];
-        let value = self
-            .read()
-            .map_err(|reason| Rejection::invalid(location, name, reason))?;
+        let value = self.read().map_err(|reason| Rejection::invalid(location, name, reason))?;
         self.next += 1;
-        value
-            .map(|value| from_value(location, name, value))
-            .transpose()
+        value.map(|value| from_value(location, name, value)).transpose()
     }
 
     fn read(&mut self) -> Result<Option<Value>, String> {
         let param = self.params[self.next];
-        let reader = |escaping| Reader {
-            name: param.name,
-            param,
-            escaping,
-        };
+        let reader = |escaping| Reader { name: param.name, param, escaping };
         match param.location {
             Location::Path => reader(Escaping::Percent).inline(&self.path[self.next]),
             Location::Header => {
@@ -69,13 +60,10 @@ impl Fields {
             }
             Location::Cookie => {
                 let lines = self.headers.get_all(COOKIE).into_iter();
-                let lines: Vec<_> = lines
-                    .map(|it| String::from_utf8_lossy(it.as_bytes()))
-                    .collect();
-                let pairs: Vec<_> = lines
-                    .iter()
-                    .flat_map(|it| Escaping::Percent.pairs(it, ';'))
-                    .collect();
+                let lines: Vec<_> =
+                    lines.map(|it| String::from_utf8_lossy(it.as_bytes())).collect();
+                let pairs: Vec<_> =
+                    lines.iter().flat_map(|it| Escaping::Percent.pairs(it, ';')).collect();
                 reader(Escaping::Percent).among(&pairs, self.params)
             }
             Location::Query | Location::Body => {

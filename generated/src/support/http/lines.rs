@@ -41,13 +41,7 @@ impl<T> Lines<T> {
 
     /// Lines that are already encoded. The bytes are passed on as they are.
     pub fn encoded(body: Body) -> Self {
-        Self {
-            splitter: Splitter {
-                body,
-                ..Splitter::default()
-            },
-            item: PhantomData,
-        }
+        Self { splitter: Splitter { body, ..Splitter::default() }, item: PhantomData }
     }
 
     /// The bytes of the lines that have not been read.
@@ -72,9 +66,7 @@ impl Splitter {
     fn poll_line(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<BytesMut, BodyError>>> {
         let error = loop {
             // Reading a slice cannot fail, and searches it many bytes at a time.
-            self.searched += (&self.held[self.searched..])
-                .skip_until(b'\n')
-                .unwrap_or_default();
+            self.searched += (&self.held[self.searched..]).skip_until(b'\n').unwrap_or_default();
             if self.held[..self.searched].ends_with(b"\n") {
                 let length = mem::take(&mut self.searched);
                 return Poll::Ready(Some(Ok(self.held.split_to(length))));

@@ -41,10 +41,7 @@ impl Outgoing {
     /// The same as the case at `index`, not the first.
     #[must_use]
     pub fn case(self, index: usize) -> Self {
-        Self {
-            case: index,
-            ..self
-        }
+        Self { case: index, ..self }
     }
 
     /// No body.
@@ -93,11 +90,7 @@ impl Outgoing {
 
 /// `value` as the URL-encoded form that `case` describes.
 pub(super) fn form_body(case: &Case, value: &Value) -> Result<Body, String> {
-    let fields = if let Kind::Form(fields) = case.2 {
-        fields
-    } else {
-        &[]
-    };
+    let fields = if let Kind::Form(fields) = case.2 { fields } else { &[] };
     write::form(fields, value).map(Body::from)
 }
 
@@ -121,9 +114,7 @@ impl Incoming {
 
     /// Stands in where an operation has no case to decode.
     pub fn never(self) -> Result<Infallible, Rejection> {
-        Err(Rejection::malformed(
-            "the body is not documented".to_owned(),
-        ))
+        Err(Rejection::malformed("the body is not documented".to_owned()))
     }
 
     /// One JSON value.
@@ -162,11 +153,7 @@ impl Incoming {
     }
 
     fn form_value(&self) -> Result<Value, Rejection> {
-        let fields = if let Kind::Form(fields) = self.kind {
-            fields
-        } else {
-            &[]
-        };
+        let fields = if let Kind::Form(fields) = self.kind { fields } else { &[] };
         let pairs: Vec<_> = Escaping::Form.pairs(self.utf8()?, '&').collect();
         read::form(fields, &pairs, Escaping::Form).map(Value::Object)
     }

@@ -31,24 +31,19 @@ impl Escaping {
     fn undo(self, text: &str) -> Result<Cow<'_, str>, String> {
         match self {
             Self::None => Ok(text.into()),
-            Self::Form if text.contains('+') => Self::Percent
-                .undo(&text.replace('+', " "))
-                .map(|text| text.into_owned().into()),
-            _ => percent_decode_str(text)
-                .decode_utf8()
-                .map_err(|_| "it is not UTF-8".to_owned()),
+            Self::Form if text.contains('+') => {
+                Self::Percent.undo(&text.replace('+', " ")).map(|text| text.into_owned().into())
+            }
+            _ => percent_decode_str(text).decode_utf8().map_err(|_| "it is not UTF-8".to_owned()),
         }
     }
 
     /// Splits `a=1&b=2` and its like. A name that is not UTF-8 is nobody's, and stays escaped.
     pub(super) fn pairs(self, text: &str, separator: char) -> impl Iterator<Item = Pair<'_>> {
-        text.split(separator)
-            .map(str::trim_ascii)
-            .filter(|it| !it.is_empty())
-            .map(move |pair| {
-                let (name, text) = pair.split_once('=').unwrap_or((pair, ""));
-                (self.undo(name).unwrap_or(name.into()), text)
-            })
+        text.split(separator).map(str::trim_ascii).filter(|it| !it.is_empty()).map(move |pair| {
+            let (name, text) = pair.split_once('=').unwrap_or((pair, ""));
+            (self.undo(name).unwrap_or(name.into()), text)
+        })
     }
 }
 
@@ -63,18 +58,16 @@ pub(super) struct Reader<'a> {
 impl Reader<'_> {
     /// The value that `text` stands for in a path or a header.
     pub(super) fn inline(self, text: &str) -> Result<Option<Value>, String> {
-        let unprefixed = |mark| {
-            text.strip_prefix(mark)
-                .ok_or(format!("it must start with `{mark}`"))
-        };
+        let unprefixed =
+            |mark| text.strip_prefix(mark).ok_or(format!("it must start with `{mark}`"));
         match self.param.style {
             Style::Matrix => {
                 let pairs: Vec<_> = self.escaping.pairs(unprefixed(';')?, ';').collect();
                 self.among(&pairs, &[])
             }
-            Style::Label => self
-                .split(unprefixed('.')?, if self.param.explode { '.' } else { ',' })
-                .map(Some),
+            Style::Label => {
+                self.split(unprefixed('.')?, if self.param.explode { '.' } else { ',' }).map(Some)
+            }
             _ => self.split(text, ',').map(Some),
         }
     }
@@ -85,22 +78,14 @@ impl Reader<'_> {
         pairs: &[Pair<'_>],
         siblings: &[Param],
     ) -> Result<Option<Value>, String> {
-        let Param {
-            style,
-            explode,
-            shape,
-            location,
-            ..
-        } = self.param;
+        let Param { style, explode, shape, location, .. } = self.param;
         if style == Style::DeepObject {
             let branches = pairs.iter().filter_map(|(name, text)| {
                 let keys = name.strip_prefix(self.name)?;
                 (keys.is_empty() || keys.starts_with('[')).then_some((keys, *text))
             });
             let branches: Vec<_> = branches.collect();
-            return (!branches.is_empty())
-                .then(|| self.deep(&shape, &branches, 0))
-                .transpose();
+            return (!branches.is_empty()).then(|| self.deep(&shape, &branches, 0)).transpose();
         }
         let named = pairs.iter().filter(|(name, _)| name == self.name);
         let texts: Vec<_> = named.map(|(_, text)| *text).collect();
@@ -112,10 +97,7 @@ impl Reader<'_> {
             });
             let mut object = Map::new();
             for (key, texts) in grouped(own.map(|(name, text)| (&**name, *text))) {
-                object.insert(
-                    key.to_owned(),
-                    self.repeated(property(&shape, key), &texts)?,
-                );
+                object.insert(key.to_owned(), self.repeated(property(&shape, key), &texts)?);
             }
             if !object.is_empty() {
                 return Ok(Some(object.into()));
@@ -147,34 +129,19 @@ impl Reader<'_> {
 
     /// Splits on a delimiter that is itself escaped.
     fn unescaped_split(self, text: &str, delimiter: char) -> Result<Value, String> {
-        Self {
-            escaping: Escaping::None,
-            ..self
-        }
-        .split(&self.escaping.undo(text)?, delimiter)
+        Self { escaping: Escaping::None, ..self }.split(&self.escaping.undo(text)?, delimiter)
     }
 
     /// The value of one text, in which `delimiter` separates items, or keys and values.
     fn split(self, text: &str, delimiter: char) -> Result<Value, String> {
-        let Param {
-            style,
-            explode,
-            shape,
-            location,
-            ..
-        } = self.param;
+        let Param { style, explode, shape, location, .. } = self.param;
         if style == Style::Json {
             return serde_json::from_str(&self.escaping.undo(text)?).map_err(|it| it.to_string());
         }
         let is_divided = text.contains(delimiter) || !shape.is_scalar();
         let members = text.split(delimiter).filter(|_| !text.is_empty());
-        let mut members = members.map(|it| {
-            if location == Location::Header {
-                it.trim()
-            } else {
-                it
-            }
-        });
+        let mut members =
+            members.map(|it| if location == Location::Header { it.trim() } else { it });
         match (shape.items, shape.properties) {
             // Many clients escape the delimiter too. That is unambiguous unless items are strings.
             (Some(item), _) if !item.text && !matches!(self.escaping, Escaping::None) => {
@@ -215,32 +182,18 @@ impl Reader<'_> {
             let (key, rest) = keys.strip_prefix('[')?.split_once(']')?;
             Some((key, (rest, *text)))
         });
-        let children = children
-            .collect::<Option<Vec<_>>>()
-            .ok_or("its brackets do not match")?;
+        let children = children.collect::<Option<Vec<_>>>().ok_or("its brackets do not match")?;
         let mut children = grouped(children.into_iter());
         let index = |key: &str| key.parse::<u32>().ok();
-        if let Some(item) = shape
-            .items
-            .filter(|_| children.iter().all(|it| index(it.0).is_some()))
+        if let Some(item) = shape.items.filter(|_| children.iter().all(|it| index(it.0).is_some()))
         {
             children.sort_by_key(|(key, _)| index(key));
-            return children
-                .iter()
-                .map(|(_, rest)| self.deep(item, rest, depth + 1))
-                .collect();
+            return children.iter().map(|(_, rest)| self.deep(item, rest, depth + 1)).collect();
         }
         let entry = |(key, rest): &(&str, Vec<_>)| {
-            Ok((
-                (*key).to_owned(),
-                self.deep(property(shape, key), rest, depth + 1)?,
-            ))
+            Ok(((*key).to_owned(), self.deep(property(shape, key), rest, depth + 1)?))
         };
-        children
-            .iter()
-            .map(entry)
-            .collect::<Result<Map<_, _>, _>>()
-            .map(Value::Object)
+        children.iter().map(entry).collect::<Result<Map<_, _>, _>>().map(Value::Object)
     }
 
     /// The value of a text that has no delimiters. What fits no type stays a string, so that
@@ -252,9 +205,7 @@ impl Reader<'_> {
             [] if !shape.text => Some(Value::Null),
             [b'-' | b'0'..=b'9', ..] if shape.number => {
                 let number = text.parse::<Number>().ok();
-                number
-                    .filter(|number| !shape.text || number.to_string() == text)
-                    .map(Value::Number)
+                number.filter(|number| !shape.text || number.to_string() == text).map(Value::Number)
             }
             [b'[', ..] if shape.items.is_some() => serde_json::from_str(&text).ok(),
             [b'{', ..] if shape.properties.is_some() => serde_json::from_str(&text).ok(),
@@ -309,12 +260,7 @@ pub(super) fn form(
     let mut object = Map::new();
     let declared = || fields.iter().filter(|field| !field.name.is_empty());
     for &param in declared() {
-        let value = Reader {
-            name: param.name,
-            param,
-            escaping,
-        }
-        .among(pairs, fields);
+        let value = Reader { name: param.name, param, escaping }.among(pairs, fields);
         if let Some(value) =
             value.map_err(|it| Rejection::invalid(Location::Body, param.name, it))?
         {
@@ -327,18 +273,9 @@ pub(super) fn form(
     };
     let rest = pairs.iter().filter(|(name, _)| !is_taken(name));
     let param = Param::field(fields, "");
-    let shape = if fields.iter().any(|it| it.name.is_empty()) {
-        param.shape
-    } else {
-        UNDECLARED
-    };
+    let shape = if fields.iter().any(|it| it.name.is_empty()) { param.shape } else { UNDECLARED };
     for (name, texts) in grouped(rest.map(|(name, text)| (&**name, *text))) {
-        let value = Reader {
-            name,
-            param,
-            escaping,
-        }
-        .repeated(&shape, &texts);
+        let value = Reader { name, param, escaping }.repeated(&shape, &texts);
         object.insert(
             name.to_owned(),
             value.map_err(|it| Rejection::invalid(Location::Body, name, it))?,

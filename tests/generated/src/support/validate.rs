@@ -63,12 +63,8 @@ impl Lazy {
 
     /// Checks `value` against the schema called `name` in `schemas`.
     pub fn check(&self, schemas: Table, name: &str, value: &impl Serialize) -> Result<(), Invalid> {
-        let whole = |message| Invalid {
-            violations: vec![Violation {
-                pointer: String::new(),
-                message,
-            }],
-        };
+        let whole =
+            |message| Invalid { violations: vec![Violation { pointer: String::new(), message }] };
         let validator = self.0.get_or_init(|| {
             let schema = json!({
                 "$ref": format!("{}{name}", table::PREFIX),
@@ -87,11 +83,7 @@ impl Lazy {
                 message: error.masked().to_string(),
             })
             .collect();
-        if violations.is_empty() {
-            Ok(())
-        } else {
-            Err(Invalid { violations })
-        }
+        if violations.is_empty() { Ok(()) } else { Err(Invalid { violations }) }
     }
 }
 

@@ -38,29 +38,19 @@ impl Body {
         chunks: impl Stream<Item = Result<B, E>> + Send + 'static,
     ) -> Self {
         let chunks = chunks.map(|chunk| chunk.map(B::into).map_err(|e| BodyError::from(e.into())));
-        Self {
-            source: Source::Stream(chunks.boxed()),
-            content_type: None,
-            length: None,
-        }
+        Self { source: Source::Stream(chunks.boxed()), content_type: None, length: None }
     }
 
     /// Sets the `Content-Type`, in place of the one that the document names.
     #[must_use]
     pub fn with_content_type(self, content_type: impl Into<String>) -> Self {
-        Self {
-            content_type: Some(content_type.into()),
-            ..self
-        }
+        Self { content_type: Some(content_type.into()), ..self }
     }
 
     /// Sets the `Content-Length` of a stream, which must then yield exactly that many bytes.
     #[must_use]
     pub fn with_length(self, length: u64) -> Self {
-        Self {
-            length: Some(length),
-            ..self
-        }
+        Self { length: Some(length), ..self }
     }
 
     /// The `Content-Type` that was set or received.
@@ -91,20 +81,13 @@ impl Body {
                 joined.extend_from_slice(&chunk);
             }
         }
-        Ok(if joined.is_empty() {
-            first
-        } else {
-            joined.freeze()
-        })
+        Ok(if joined.is_empty() { first } else { joined.freeze() })
     }
 
     /// The same body, held in memory.
     pub(super) async fn buffered(mut self, limit: u64) -> Result<Self, BodyError> {
         let content_type = self.content_type.take();
-        Ok(Self {
-            content_type,
-            ..Self::from(self.bytes(limit).await?)
-        })
+        Ok(Self { content_type, ..Self::from(self.bytes(limit).await?) })
     }
 
     /// The bytes of a body that is held in memory.
@@ -122,10 +105,7 @@ impl Body {
         }
         while let Some(chunk) = self.next().await.transpose()? {
             if !chunk.is_empty() {
-                let rest = Self {
-                    source: mem::take(&mut self.source),
-                    ..Self::default()
-                };
+                let rest = Self { source: mem::take(&mut self.source), ..Self::default() };
                 self.source = Source::Stream(stream::iter([Ok(chunk)]).chain(rest).boxed());
                 return Ok(false);
             }
@@ -151,11 +131,7 @@ impl Stream for Body {
 
 impl From<Bytes> for Body {
     fn from(bytes: Bytes) -> Self {
-        Self {
-            length: Some(bytes.len() as u64),
-            source: Source::Whole(bytes),
-            content_type: None,
-        }
+        Self { length: Some(bytes.len() as u64), source: Source::Whole(bytes), content_type: None }
     }
 }
 
@@ -221,9 +197,7 @@ impl std::error::Error for BodyError {
 
 impl From<BoxError> for BodyError {
     fn from(error: BoxError) -> Self {
-        error
-            .downcast()
-            .map_or_else(Self::Transport, |error| *error)
+        error.downcast().map_or_else(Self::Transport, |error| *error)
     }
 }
 

@@ -121,39 +121,23 @@ impl Param {
             Location::Query | Location::Cookie => (Style::Form, true),
             Location::Body => (Style::Field, true),
         };
-        Self {
-            name,
-            location,
-            style,
-            explode,
-            reserved: false,
-            shape,
-        }
+        Self { name, location, style, explode, reserved: false, shape }
     }
 
     /// The same in another style.
     pub const fn style(self, style: Style, explode: bool) -> Self {
-        Self {
-            style,
-            explode,
-            ..self
-        }
+        Self { style, explode, ..self }
     }
 
     /// The same with reserved characters left as they are.
     pub const fn reserved(self) -> Self {
-        Self {
-            reserved: true,
-            ..self
-        }
+        Self { reserved: true, ..self }
     }
 
     /// How a form with these `fields` treats the one called `name`.
     pub(super) fn field(fields: &[Self], name: &str) -> Self {
         let named = |name| fields.iter().find(|field| field.name == name).copied();
-        named(name)
-            .or_else(|| named(""))
-            .unwrap_or(Self::new(Location::Body, "", Shape::TEXT))
+        named(name).or_else(|| named("")).unwrap_or(Self::new(Location::Body, "", Shape::TEXT))
     }
 }
 
@@ -169,13 +153,8 @@ pub struct Shape {
 
 impl Shape {
     /// No type yet.
-    pub const NONE: Self = Self {
-        text: false,
-        number: false,
-        boolean: false,
-        items: None,
-        properties: None,
-    };
+    pub const NONE: Self =
+        Self { text: false, number: false, boolean: false, items: None, properties: None };
     /// A string.
     pub const TEXT: Self = Self::NONE.or_text();
     /// A number.
@@ -190,34 +169,22 @@ impl Shape {
 
     /// Also a number.
     pub const fn or_number(self) -> Self {
-        Self {
-            number: true,
-            ..self
-        }
+        Self { number: true, ..self }
     }
 
     /// Also a boolean.
     pub const fn or_boolean(self) -> Self {
-        Self {
-            boolean: true,
-            ..self
-        }
+        Self { boolean: true, ..self }
     }
 
     /// Also a list of `items`.
     pub const fn or_list(self, items: &'static Self) -> Self {
-        Self {
-            items: Some(items),
-            ..self
-        }
+        Self { items: Some(items), ..self }
     }
 
     /// Also an object. The empty name stands for all undeclared properties.
     pub const fn or_object(self, properties: &'static [(&'static str, Self)]) -> Self {
-        Self {
-            properties: Some(properties),
-            ..self
-        }
+        Self { properties: Some(properties), ..self }
     }
 
     pub(super) fn is_scalar(&self) -> bool {
@@ -301,7 +268,5 @@ pub(super) fn best_fit<'a>(
     content_type: &str,
 ) -> Option<usize> {
     let fits = candidates.filter_map(|(index, case)| Some((index, case.fit(content_type)?)));
-    fits.rev()
-        .max_by_key(|(_, fit)| *fit)
-        .map(|(index, _)| index)
+    fits.rev().max_by_key(|(_, fit)| *fit).map(|(index, _)| index)
 }

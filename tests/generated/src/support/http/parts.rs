@@ -23,19 +23,13 @@ pub struct Upload {
 impl Upload {
     /// A file that is named after its field until it is given a name.
     pub fn new(body: impl Into<Body>) -> Self {
-        Self {
-            body: body.into(),
-            file_name: None,
-        }
+        Self { body: body.into(), file_name: None }
     }
 
     /// Sets the file's name.
     #[must_use]
     pub fn with_file_name(self, file_name: impl Into<String>) -> Self {
-        Self {
-            file_name: Some(file_name.into()),
-            ..self
-        }
+        Self { file_name: Some(file_name.into()), ..self }
     }
 }
 
@@ -76,9 +70,7 @@ impl Parts {
         files: impl IntoIterator<Item = Upload>,
     ) {
         for mut file in files {
-            file.body
-                .content_type
-                .get_or_insert_with(|| content_type.to_owned());
+            file.body.content_type.get_or_insert_with(|| content_type.to_owned());
             // Servers tell a file from a field by its having a name.
             file.file_name.get_or_insert_with(|| name.to_owned());
             self.uploads.push((name.to_owned(), file));
@@ -95,8 +87,7 @@ impl Parts {
     /// # Errors
     /// If it is absent or is not a `T`.
     pub fn required<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, Rejection> {
-        self.optional(name)?
-            .ok_or_else(|| Rejection::missing(Location::Body, name))
+        self.optional(name)?.ok_or_else(|| Rejection::missing(Location::Body, name))
     }
 
     /// Takes a field, if it is there.
@@ -104,10 +95,7 @@ impl Parts {
     /// # Errors
     /// If it is not a `T`.
     pub fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, Rejection> {
-        self.values
-            .remove(name)
-            .map(|value| from_value(Location::Body, name, value))
-            .transpose()
+        self.values.remove(name).map(|value| from_value(Location::Body, name, value)).transpose()
     }
 
     /// Takes a file that must be there.
@@ -115,8 +103,7 @@ impl Parts {
     /// # Errors
     /// Unless there is exactly one.
     pub fn required_file(&mut self, name: &str) -> Result<Upload, Rejection> {
-        self.optional_file(name)?
-            .ok_or_else(|| Rejection::missing(Location::Body, name))
+        self.optional_file(name)?.ok_or_else(|| Rejection::missing(Location::Body, name))
     }
 
     /// Takes a file, if it is there.
@@ -126,21 +113,14 @@ impl Parts {
     pub fn optional_file(&mut self, name: &str) -> Result<Option<Upload>, Rejection> {
         let mut files = self.files(name);
         if files.len() > 1 {
-            return Err(Rejection::invalid(
-                Location::Body,
-                name,
-                "it is given more than once",
-            ));
+            return Err(Rejection::invalid(Location::Body, name, "it is given more than once"));
         }
         Ok(files.pop())
     }
 
     /// Takes all files of one name.
     pub fn files(&mut self, name: &str) -> Vec<Upload> {
-        self.uploads
-            .extract_if(.., |(key, _)| key == name)
-            .map(|(_, file)| file)
-            .collect()
+        self.uploads.extract_if(.., |(key, _)| key == name).map(|(_, file)| file).collect()
     }
 
     /// Takes the parts that are left.

@@ -62,12 +62,7 @@ impl Rejection {
     }
 
     pub(super) fn new(kind: RejectionKind, location: Location, message: String) -> Self {
-        Self {
-            kind,
-            location,
-            field: None,
-            message,
-        }
+        Self { kind, location, field: None, message }
     }
 
     pub(super) fn malformed(message: String) -> Self {
@@ -75,21 +70,11 @@ impl Rejection {
     }
 
     pub(super) fn missing(location: Location, field: &str) -> Self {
-        Self::at(
-            RejectionKind::Missing,
-            location,
-            field,
-            format_args!("is required"),
-        )
+        Self::at(RejectionKind::Missing, location, field, format_args!("is required"))
     }
 
     pub(super) fn invalid(location: Location, field: &str, reason: impl fmt::Display) -> Self {
-        Self::at(
-            RejectionKind::Invalid,
-            location,
-            field,
-            format_args!("is not valid: {reason}"),
-        )
+        Self::at(RejectionKind::Invalid, location, field, format_args!("is not valid: {reason}"))
     }
 
     fn at(kind: RejectionKind, location: Location, field: &str, fault: fmt::Arguments<'_>) -> Self {
@@ -101,12 +86,7 @@ impl Rejection {
         if let Some((end, _)) = message.char_indices().nth(400) {
             message.replace_range(end.., "...");
         }
-        Self {
-            kind,
-            location,
-            field: (!field.is_empty()).then(|| field.to_owned()),
-            message,
-        }
+        Self { kind, location, field: (!field.is_empty()).then(|| field.to_owned()), message }
     }
 
     /// `error`, found at `path` inside the value called `name`.
@@ -124,10 +104,7 @@ impl Rejection {
         }
         let reason = error.to_string();
         // serde names a missing field only in its message.
-        match reason
-            .strip_prefix("missing field `")
-            .and_then(|rest| rest.split_once('`'))
-        {
+        match reason.strip_prefix("missing field `").and_then(|rest| rest.split_once('`')) {
             Some((key, _)) => {
                 descend(&mut field, key);
                 Self::missing(location, &field)
@@ -151,9 +128,7 @@ pub(super) fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Rejectio
     serde_json::from_slice(bytes).map_err(|error| {
         let mut again = serde_json::Deserializer::from_slice(bytes);
         let mut track = serde_path_to_error::Track::new();
-        let _ = T::deserialize(serde_path_to_error::Deserializer::new(
-            &mut again, &mut track,
-        ));
+        let _ = T::deserialize(serde_path_to_error::Deserializer::new(&mut again, &mut track));
         Rejection::decoding(Location::Body, "", &track.path(), &error)
     })
 }

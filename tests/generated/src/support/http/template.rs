@@ -45,11 +45,7 @@ impl Template {
     pub(super) fn new(operation: &Operation) -> Self {
         let path = operation.path.split('#').next().unwrap_or_default();
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        let segments = path
-            .split('/')
-            .skip(1)
-            .map(|segment| pieces(operation, segment))
-            .collect();
+        let segments = path.split('/').skip(1).map(|segment| pieces(operation, segment)).collect();
         Self { segments, query }
     }
 }

@@ -13,11 +13,8 @@ use serde_json::Value;
 use super::operation::{Location, Param, Style};
 
 /// Escapes all but the characters that mean nothing anywhere in a URL.
-pub(super) const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
+pub(super) const COMPONENT: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Also keeps the reserved characters that cannot end or split a value in a query.
 const RESERVED: &AsciiSet = &COMPONENT
@@ -69,11 +66,7 @@ impl<'a> Writer<'a> {
     /// For a query, a cookie or a URL-encoded form.
     pub(super) fn for_url(name: &'a str, param: Param) -> Self {
         let reserved = param.reserved && param.location != Location::Cookie;
-        Self {
-            name,
-            param,
-            escaped: Some(if reserved { RESERVED } else { COMPONENT }),
-        }
+        Self { name, param, escaped: Some(if reserved { RESERVED } else { COMPONENT }) }
     }
 
     /// The text that stands for the value in a path or a header.
@@ -105,10 +98,7 @@ impl<'a> Writer<'a> {
             (Style::DeepObject, _) => {
                 let mut leaves = Vec::new();
                 flatten(self.name.to_owned(), value, &mut leaves);
-                leaves
-                    .into_iter()
-                    .map(|(name, value)| pair(&name, value))
-                    .collect()
+                leaves.into_iter().map(|(name, value)| pair(&name, value)).collect()
             }
             (_, Value::Array(items)) if explode => {
                 items.iter().map(|item| pair(self.name, item)).collect()
@@ -143,11 +133,7 @@ impl<'a> Writer<'a> {
             )),
             _ => Ok(self.escape(text)),
         };
-        let between = if is_literal {
-            delimiter.to_owned()
-        } else {
-            self.escape(delimiter)
-        };
+        let between = if is_literal { delimiter.to_owned() } else { self.escape(delimiter) };
         let members: Result<Vec<_>, String> = match value {
             Value::Array(items) => items.iter().map(|item| member(&text(item))).collect(),
             Value::Object(entries) => {
@@ -155,11 +141,7 @@ impl<'a> Writer<'a> {
                 let entry = |(key, value): (&String, &Value)| {
                     Ok(format!("{}{link}{}", member(key)?, member(&text(value))?))
                 };
-                entries
-                    .iter()
-                    .filter(|(_, value)| !value.is_null())
-                    .map(entry)
-                    .collect()
+                entries.iter().filter(|(_, value)| !value.is_null()).map(entry).collect()
             }
             _ => return Ok(self.escape(&text(value))),
         };
@@ -167,10 +149,7 @@ impl<'a> Writer<'a> {
     }
 
     fn escape(&self, text: &str) -> String {
-        self.escaped.map_or_else(
-            || text.to_owned(),
-            |set| utf8_percent_encode(text, set).collect(),
-        )
+        self.escaped.map_or_else(|| text.to_owned(), |set| utf8_percent_encode(text, set).collect())
     }
 
     fn escape_name(&self, name: &str) -> String {
@@ -202,12 +181,7 @@ fn flatten<'a>(name: String, value: &'a Value, leaves: &mut Vec<(String, &'a Val
 
 /// The header for a value that is present.
 pub(super) fn header(param: Param, value: &Value) -> Result<(HeaderName, HeaderValue), String> {
-    let text = Writer {
-        name: param.name,
-        param,
-        escaped: None,
-    }
-    .inline(value)?;
+    let text = Writer { name: param.name, param, escaped: None }.inline(value)?;
     let name = HeaderName::try_from(param.name).map_err(|error| error.to_string())?;
     let value = HeaderValue::from_bytes(text.as_bytes())
         .map_err(|_| format!("header `{}` cannot hold a control character", param.name))?;
@@ -216,20 +190,13 @@ pub(super) fn header(param: Param, value: &Value) -> Result<(HeaderName, HeaderV
 
 /// `name=text` for each pair, with `separator` between them.
 pub(super) fn join(pairs: &[(String, String)], separator: &str) -> String {
-    pairs
-        .iter()
-        .map(|(name, text)| format!("{name}={text}"))
-        .collect::<Vec<_>>()
-        .join(separator)
+    pairs.iter().map(|(name, text)| format!("{name}={text}")).collect::<Vec<_>>().join(separator)
 }
 
 /// An object as a URL-encoded form.
 pub(super) fn form(fields: &[Param], value: &Value) -> Result<String, String> {
     let mut pairs = Vec::new();
-    for (name, value) in value
-        .as_object()
-        .ok_or("only an object can be sent as a form")?
-    {
+    for (name, value) in value.as_object().ok_or("only an object can be sent as a form")? {
         pairs.extend(Writer::for_url(name, Param::field(fields, name)).pairs(value)?);
     }
     Ok(join(&pairs, "&"))
