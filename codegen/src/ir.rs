@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::{BitAnd, BitOr, Sub};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -85,7 +86,7 @@ pub(crate) struct Field<'a> {
     pub(crate) ty: Ty,
     pub(crate) presence: Presence,
     /// Its only valid values, if the schema lists them.
-    pub(crate) values: Option<Vec<Literal>>,
+    pub(crate) values: Option<Arc<[Literal]>>,
     pub(crate) notes: Notes<'a>,
 }
 

@@ -35,6 +35,9 @@ impl Fault {
         };
         match () {
             () if text.trim().is_empty() => "the file is empty",
+            () if self.message.starts_with("repetition limit") => {
+                "its aliases expand too many times; use `$ref` for what repeats"
+            }
             () if text.trim_start().starts_with("```") => "remove the Markdown fence around it",
             () if is_near(|line| line.contains('\u{a0}')) => {
                 "there is a no-break space here; replace it with a plain one"

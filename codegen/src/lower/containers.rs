@@ -69,7 +69,7 @@ impl<'a> Lowerer<'a, '_> {
             false => Presence::Optional,
         };
         let ty = self.lower_merged(&merged, sources);
-        let values = self.listing(&merged).closed();
+        let values = self.closed_values(&merged);
         Field { key, ty, presence, values, notes: self.notes(&merged, 0) }
     }
 

@@ -13,6 +13,7 @@ mod tags;
 mod unions;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -22,7 +23,7 @@ use self::named::Named;
 use self::node::Node;
 pub(crate) use self::node::address;
 use crate::bundle::Bundle;
-use crate::ir::{Api, Body, Def, DefId, Kinds, Notes, Origin, Site, Ty};
+use crate::ir::{Api, Body, Def, DefId, Kinds, Literal, Notes, Origin, Site, Ty};
 use crate::limits;
 use crate::report::Report;
 
@@ -51,6 +52,7 @@ pub(crate) fn lower<'a>(
         targets: HashMap::new(),
         admitted: HashMap::new(),
         shapes: HashMap::new(),
+        closed: HashMap::new(),
         jobs: VecDeque::new(),
         depth: 0,
         budget: limits::MERGE_ALLOWANCE + limits::MERGES_PER_SCHEMA * bundle.schemas,
@@ -85,6 +87,7 @@ struct Lowerer<'a, 'r> {
     admitted: HashMap<usize, Admitted>,
     targets: HashMap<&'a str, Option<Node<'a>>>,
     shapes: HashMap<Key, Slot>,
+    closed: HashMap<Key, Option<Arc<[Literal]>>>,
     /// Declarations wait here, so that a long chain of references needs no stack.
     jobs: VecDeque<(DefId, Job<'a>)>,
     depth: usize,

@@ -2,6 +2,7 @@
 //! tell them apart, and one that lists values is open to the others anyway.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -21,7 +22,7 @@ pub(super) struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     /// The only valid values, if they are listed and all can be tags.
-    pub(super) fn closed(&self) -> Option<Vec<Literal>> {
+    fn closed(&self) -> Option<Vec<Literal>> {
         self.is_closed.then(|| self.literals())?
     }
 
@@ -84,6 +85,17 @@ impl<'a> Lowerer<'a, '_> {
             }
             _ => plain.into(),
         }
+    }
+
+    /// The only valid values, if they are listed. Every use of one enum shares them.
+    pub(super) fn closed_values(&mut self, merged: &Merged<'a>) -> Option<Arc<[Literal]>> {
+        let key = merged.key();
+        if let Some(known) = self.closed.get(&key) {
+            return known.clone();
+        }
+        let values: Option<Arc<_>> = self.listing(merged).closed().map(Vec::into);
+        self.closed.insert(key, values.clone());
+        values
     }
 
     pub(super) fn listing(&mut self, merged: &Merged<'a>) -> Listing<'a> {

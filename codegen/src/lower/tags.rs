@@ -164,7 +164,7 @@ fn held<'d>(
             Some(object.fields.iter().find(|field| field.key == key).map_or_else(
                 Held::default,
                 |field| Held {
-                    values: field.values.clone(),
+                    values: field.values.as_deref().map(<[_]>::to_vec),
                     is_required: field.presence == Presence::Required
                         && !matches!(field.ty, Ty::Nullable(_)),
                     ty: Some(unwrapped(defs, &field.ty)),

@@ -124,6 +124,25 @@ fn an_alias_bomb_is_refused() {
 }
 
 #[test]
+fn an_alias_bomb_of_small_values_is_refused() {
+    let levels: String = (1..12)
+        .map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9)))
+        .collect();
+    assert!(
+        refusal("a.yaml", format!("type: object\na0: &a0 x\n{levels}")).contains("aliases expand")
+    );
+}
+
+#[test]
+fn a_large_enum_is_read_once_however_often_it_is_used() {
+    let branches: Vec<_> = (0..1000).map(|index| json!({"const": format!("c{index}")})).collect();
+    let uses: serde_json::Value =
+        (0..1000).map(|index| (format!("p{index}"), json!({"$ref": "#/$defs/A"}))).collect();
+    let schema = json!({"type": "object", "properties": uses, "$defs": {"A": {"oneOf": branches}}});
+    Project::new(&[("a.json", &schema.to_string())]).expect(0, "generate a.json --out out");
+}
+
+#[test]
 fn a_long_chain_of_references_is_refused() {
     let chain: String = (0..5000)
         .map(|link| format!("A{link}: {{allOf: [{{$ref: '~/A{}'}}], required: [a]}}\n", link + 1))
