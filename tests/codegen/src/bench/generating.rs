@@ -15,11 +15,14 @@ use crate::scratch::{self, Entry};
 /// The dependencies of what oas3-gen and typify write.
 const RIVAL_DEPENDENCIES: &str = r#"
 [dependencies]
+anyhow = "1"
 bon = "3"
 chrono = { version = "0.4", features = ["serde"] }
+http = "1"
 oas3-gen-support = "0"
 regex = "1"
 regress = "0.10"
+reqwest = { version = "0.13", default-features = false, features = ["json", "multipart", "query", "form"] }
 serde = { version = "1", features = ["derive"] }
 serde_json = "1"
 serde_with = { version = "3", features = ["base64"] }
