@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::bundle::Bundle;
+use crate::bundle::keywords::DEFINITIONS;
 use crate::compare::{self, Comparison, Difference, Graph, Link, Pointers, Site};
 use crate::json::entries;
 use crate::pointer::{self, ancestors, below};
@@ -112,7 +113,7 @@ fn shared_names(bundle: &Bundle) -> Vec<Shared<'_>> {
         return Vec::new();
     };
     let share = |(name, ours)| {
-        ["$defs", "definitions"].iter().find_map(|keyword| {
+        DEFINITIONS.iter().find_map(|keyword| {
             let pointer = pointer::child(&pointer::child(file, keyword), name);
             let nodes = [ours, bundle.get(&pointer)?];
             Some(Shared { name, nodes, pointers: [pointer::child(COMPONENTS, name), pointer] })
@@ -247,8 +248,7 @@ fn redirect(root: &mut Value, winners: &HashMap<String, String>, kept: &mut Hash
                 ancestors(&target).skip(1).find(|above| winners.contains_key(*above))
         {
             kept.insert(loser.to_owned());
-            let moved = format!("#{loser}/{REPLACED}{}", &target[loser.len()..]);
-            *reference = moved;
+            *reference = format!("#{loser}/{REPLACED}{}", &target[loser.len()..]);
         }
         match node {
             Value::Object(members) => stack.extend(members.values_mut()),

@@ -18,3 +18,18 @@ pub(crate) const MERGES_PER_SCHEMA: usize = 50;
 pub(crate) const MERGE_ALLOWANCE: usize = 1_000_000;
 /// The stack of a thread that works on input nested to the limit.
 pub(crate) const STACK_BYTES: usize = 64 << 20;
+
+/// The offset in `text` at which more than `most` brackets are open, if there is one.
+pub(crate) fn too_deep_at(
+    text: &str,
+    opening: &[u8],
+    closing: &[u8],
+    most: usize,
+) -> Option<usize> {
+    let mut depth = 0usize;
+    text.bytes().position(|byte| {
+        depth += usize::from(opening.contains(&byte));
+        depth = depth.saturating_sub(closing.contains(&byte).into());
+        depth > most
+    })
+}

@@ -150,13 +150,7 @@ fn json(text: &str, tree: &mut Tree) -> Result<Value, Fault> {
 fn yaml(text: &str, tree: &mut Tree) -> Result<Value, Fault> {
     // The scanner reads the whole text before any limit applies, and takes time quadratic in the
     // depth of brackets. Brackets in prose count here too, hence the margin.
-    let mut depth = 0usize;
-    let is_too_deep = |byte: u8| {
-        depth = (depth + usize::from(matches!(byte, b'[' | b'{')))
-            .saturating_sub(matches!(byte, b']' | b'}').into());
-        depth > 30 * limits::NESTING
-    };
-    if let Some(at) = text.bytes().position(is_too_deep) {
+    if let Some(at) = limits::too_deep_at(text, b"[{", b"]}", 30 * limits::NESTING) {
         return Err(Fault {
             message: tree.too_deep(),
             line: text[..at].split('\n').count(),

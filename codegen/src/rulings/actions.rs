@@ -5,8 +5,8 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::Sources;
-use crate::pointer;
 use crate::report::{Place, Report};
+use crate::{limits, pointer};
 
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct Action {
@@ -89,12 +89,7 @@ impl Action {
 fn select(path: &str, root: &Value, place: Place, report: &mut Report) -> Option<Vec<String>> {
     // The parser takes time exponential in the depth of a filter.
     const MAX_DEPTH: usize = 8;
-    let mut depth = 0usize;
-    let is_too_deep = path.chars().any(|each| {
-        depth = (depth + usize::from(matches!(each, '(' | '[')))
-            .saturating_sub(matches!(each, ')' | ']').into());
-        depth > MAX_DEPTH
-    });
+    let is_too_deep = limits::too_deep_at(path, b"([", b")]", MAX_DEPTH).is_some();
     let parsed = match is_too_deep {
         true => Err(format!("its brackets nest more than {MAX_DEPTH} deep")),
         false => JsonPath::parse(path).map_err(|error| error.to_string()),
