@@ -64,13 +64,14 @@ impl Store {
     ) -> Result<Self, StoreError> {
         let pools = Pools::open(data_dir, url, term).await?;
         let hints = Arc::new(Hints::new());
+        let relay = pools.backend.relay(hints.clone()).await?;
         let (jobs, queue) = mpsc::unbounded_channel();
         let (writer, lease) = Writer::open(&pools, hints.clone(), queue, term).await?;
         let (closing, workers) = (CancellationToken::new(), TaskTracker::new());
         let store = Self(Arc::new(Shared { pools, hints, jobs, lease, closing, workers }));
-        let Shared { pools, hints, closing, workers, .. } = &*store.0;
+        let Shared { closing, workers, .. } = &*store.0;
         workers.spawn(writer.run(closing.clone()));
-        if let Some(relay) = pools.backend.relay(hints.clone()) {
+        if let Some(relay) = relay {
             workers.spawn(closing.clone().run_until_cancelled_owned(relay));
             let watch = lease::expire_silent_nodes(store.clone(), term);
             workers.spawn(closing.clone().run_until_cancelled_owned(watch));

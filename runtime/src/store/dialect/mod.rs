@@ -122,9 +122,10 @@ pub(super) trait Backend: Send + Sync {
 
     async fn connect(&self, role: Role) -> Result<Box<dyn Connection>, StoreError>;
 
-    /// What passes other nodes' hints on to `hints`, if there can be other nodes.
-    fn relay(&self, _hints: Arc<Hints>) -> Option<BoxFuture<'static, ()>> {
-        None
+    /// What passes other nodes' hints on to `hints`, if there can be other nodes. It misses none
+    /// that is committed after this returns, or says that it has.
+    async fn relay(&self, _hints: Arc<Hints>) -> Result<Option<BoxFuture<'static, ()>>, StoreError> {
+        Ok(None)
     }
 }
 

@@ -64,27 +64,32 @@ impl Backend for Postgres {
         Ok(Box::new(patiently(options.connect()).await?))
     }
 
-    fn relay(&self, hints: Arc<Hints>) -> Option<BoxFuture<'static, ()>> {
-        let postgres = self.clone();
-        Some(Box::pin(async move {
+    async fn relay(&self, hints: Arc<Hints>) -> Result<Option<BoxFuture<'static, ()>>, StoreError> {
+        let (postgres, mut line) = (self.clone(), Ok(self.listen().await?));
+        Ok(Some(Box::pin(async move {
             loop {
-                if let Err(error) = postgres.listen(&hints).await {
+                if let Err(error) = async { postgres.hear(line?, &hints).await }.await {
                     tracing::debug!(%error, "not hearing other nodes");
                 }
                 sleep(Duration::from_millis(250)).await;
+                line = postgres.listen().await.inspect(|_| hints.missed());
             }
-        }))
+        })))
     }
 }
 
 impl Postgres {
-    async fn listen(&self, hints: &Hints) -> Result<(), StoreError> {
-        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(Duration::from_secs(1));
+    async fn listen(&self) -> Result<PgListener, StoreError> {
+        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(PATIENCE);
         let pool = pool.connect_lazy_with(self.options.clone());
         let mut listener = patiently(PgListener::connect_with(&pool)).await?;
         listener.eager_reconnect(false);
         patiently(listener.listen("specloom")).await?;
-        hints.missed();
+        Ok(listener)
+    }
+
+    /// Passes on what `listener` hears, until its connection is lost.
+    async fn hear(&self, mut listener: PgListener, hints: &Hints) -> Result<(), StoreError> {
         loop {
             // This node's own commits notify it several times a term, so silence is a dead line.
             let heard = timeout(self.term, listener.try_recv()).await.map_err(StoreError::away)?;
