@@ -1,8 +1,9 @@
 //! What a driver keeps between the turns of each session.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use specloom_runtime::driver::SessionId;
 use tokio::sync::{Mutex as Lock, OwnedMutexGuard};
 
@@ -20,27 +21,23 @@ impl<T> Residents<T> {
     }
 
     pub(crate) async fn seat(&self, session: SessionId) -> Seat<T> {
-        let seat = self.seats().entry(session).or_default().clone();
+        let seat = self.0.lock().entry(session).or_default().clone();
         seat.lock_owned().await
     }
 
     /// The occupied seat, among those that nobody holds, that is least by `rank`.
     pub(crate) fn least_idle<K: Ord>(&self, rank: impl Fn(&T) -> K) -> Option<Seat<T>> {
-        let seats = self.seats();
+        let seats = self.0.lock();
         let idle = seats.values().filter_map(|it| it.clone().try_lock_owned().ok());
         idle.filter(|it| it.is_some()).min_by_key(|it| it.as_ref().map(&rank))
     }
 
     pub(crate) async fn remove(&self, session: SessionId) -> Option<T> {
-        let seat = self.seats().remove(&session)?;
+        let seat = self.0.lock().remove(&session)?;
         seat.lock().await.take()
     }
 
     pub(crate) fn sessions(&self) -> Vec<SessionId> {
-        self.seats().keys().copied().collect()
-    }
-
-    fn seats(&self) -> MutexGuard<'_, Seats<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().keys().copied().collect()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use parking_lot::RwLock;
 use sha2::{Digest, Sha256};
 
 /// The owner of tasks, sessions and files. One principal never sees another's objects.
@@ -76,7 +77,7 @@ impl Tokens {
             .into_iter()
             .map(|(principal, token)| (digest(token.as_ref()), principal.into()))
             .collect();
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = table;
+        *self.0.write() = table;
     }
 
     /// The principal behind a request.
@@ -97,7 +98,7 @@ impl Tokens {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or(AuthError::Invalid)?;
         let digest = digest(token.trim());
-        let table = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let table = self.0.read();
         table.get(&digest).cloned().ok_or(AuthError::Invalid)
     }
 }

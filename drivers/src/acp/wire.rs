@@ -5,10 +5,11 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::v1::schema::{SessionId, SessionUpdate};
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -64,13 +65,13 @@ impl Switchboard {
     /// the agent says afterwards reaches no turn.
     pub(super) fn open(&self, session: SessionId, prompt_id: Value) -> mpsc::Receiver<Inbound> {
         let (inbox, receiver) = mpsc::channel(INBOX);
-        self.turns().insert(session, Line { prompt_id, inbox });
+        self.turns.lock().insert(session, Line { prompt_id, inbox });
         receiver
     }
 
     /// Gives `message` to the session's turn, or back if there is none.
     pub(super) async fn deliver(&self, session: &SessionId, message: Inbound) -> Option<Inbound> {
-        let inbox = self.turns().get(session).map(|it| it.inbox.clone());
+        let inbox = self.turns.lock().get(session).map(|it| it.inbox.clone());
         match inbox {
             Some(inbox) => inbox.send(message).await.err().map(|it| it.0),
             None => Some(message),
@@ -78,7 +79,7 @@ impl Switchboard {
     }
 
     pub(super) fn close_all(&self) {
-        self.turns().clear();
+        self.turns.lock().clear();
     }
 
     /// Whether the connection was cut for a line over the limit.
@@ -112,7 +113,7 @@ impl Switchboard {
         let line = &line[line.find('{')?..];
         let message: Envelope = serde_json::from_str(line).ok()?;
         match (message.id, message.method.as_deref()) {
-            (Some(id), None) => self.turns().retain(|_, it| it.prompt_id != id),
+            (Some(id), None) => self.turns.lock().retain(|_, it| it.prompt_id != id),
             (Some(_), Some(_)) => {}
             (None, Some("session/update")) => {
                 let params: Update = serde_json::from_str(message.params?.get()).ok()?;
@@ -124,10 +125,6 @@ impl Switchboard {
             (None, _) => return None,
         }
         Some(line.to_owned())
-    }
-
-    fn turns(&self) -> MutexGuard<'_, HashMap<SessionId, Line>> {
-        self.turns.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -3,12 +3,13 @@
 //! Some agents report no usage, and some only that of their last call. The provider's own figures
 //! cover every call, whichever agent made it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
 use futures_util::TryStreamExt;
+use parking_lot::Mutex;
 use serde_json::Value;
 use specloom_runtime::driver::Usage;
 
@@ -45,8 +46,7 @@ impl Meter {
 
     /// What has been used, if any reply said, and starts again from nothing.
     pub(crate) fn take(&self) -> Option<Usage> {
-        let [fresh, cached, stored, output, reasoning] =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        let [fresh, cached, stored, output, reasoning] = self.0.lock().take()?;
         Some(Usage {
             input_tokens: fresh.saturating_add(cached).saturating_add(stored),
             output_tokens: output,
@@ -78,7 +78,7 @@ impl Reading {
             && let Ok(json) = serde_json::from_str(text.trim_start_matches("data:"))
             && let Some(counts) = counts(&json)
         {
-            let mut totals = self.meter.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut totals = self.meter.0.lock();
             for ((total, counted), now) in
                 totals.get_or_insert_default().iter_mut().zip(&mut self.counted).zip(counts)
             {

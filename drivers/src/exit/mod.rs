@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
@@ -23,6 +23,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
+use parking_lot::Mutex;
 use specloom_runtime::net::GuardedClient;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -88,7 +89,7 @@ impl Exit {
 
     fn route(&self, target: Mcp) -> McpRoute {
         let (exit, secret) = (self.clone(), secret());
-        self.routes().insert(secret.clone(), target);
+        self.mcp.lock().insert(secret.clone(), target);
         McpRoute { exit, secret }
     }
 
@@ -135,7 +136,7 @@ impl Exit {
         if let (Some(model), Some(rest)) = (&self.model, path.strip_prefix(MODEL_PATH)) {
             return model.answer(rest, request).await;
         }
-        let target = (path.strip_prefix(MCP_PATH)).and_then(|it| self.routes().get(it).cloned());
+        let target = (path.strip_prefix(MCP_PATH)).and_then(|it| self.mcp.lock().get(it).cloned());
         match target {
             Some(Mcp::Own(router)) => {
                 let Ok(response) = TowerToHyperService::new(router).call(request).await;
@@ -148,10 +149,6 @@ impl Exit {
             None => StatusCode::NOT_FOUND.into_response(),
         }
     }
-
-    fn routes(&self) -> MutexGuard<'_, HashMap<String, Mcp>> {
-        self.mcp.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl McpRoute {
@@ -163,7 +160,7 @@ impl McpRoute {
 
 impl Drop for McpRoute {
     fn drop(&mut self) {
-        self.exit.routes().remove(&self.secret);
+        self.exit.mcp.lock().remove(&self.secret);
     }
 }
 

@@ -1,12 +1,13 @@
 //! Model calls: the agent shows a token of its own, and the real key is put in its place out here.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_LENGTH};
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -130,7 +131,7 @@ impl ModelRoute {
 
     /// Forgets the calls so far.
     pub(crate) fn begin_turn(&self) {
-        *self.calls() = Calls::default();
+        *self.calls.lock() = Calls::default();
     }
 
     /// The refusal that the conversation is stuck on, if any.
@@ -138,7 +139,7 @@ impl ModelRoute {
     /// A conversation only grows, while side requests such as titles are small. So a refusal counts
     /// until a request at least as large has succeeded.
     pub(crate) fn refusal(&self) -> Option<Refusal> {
-        let calls = self.calls();
+        let calls = self.calls.lock();
         let stands = |it: &Refusal| calls.largest_success < Some(it.request_bytes);
         calls.largest_refusal.clone().filter(stands)
     }
@@ -162,7 +163,7 @@ impl ModelRoute {
             (StatusCode::BAD_GATEWAY, message).into_response()
         });
         if response.status().is_success() {
-            let mut calls = self.calls();
+            let mut calls = self.calls.lock();
             calls.largest_success = calls.largest_success.max(request_bytes);
             return self.meter.watch(response);
         }
@@ -172,7 +173,7 @@ impl ModelRoute {
         let body = String::from_utf8_lossy(&body).replace(&self.provider.key, "[redacted]");
         if let Some(request_bytes @ 1..) = request_bytes {
             let json: Value = serde_json::from_str(&body).unwrap_or_default();
-            let largest = &mut self.calls().largest_refusal;
+            let largest = &mut self.calls.lock().largest_refusal;
             if (largest.as_ref()).is_none_or(|it| it.request_bytes <= request_bytes) {
                 *largest = Some(Refusal {
                     status: parts.status,
@@ -199,10 +200,6 @@ impl ModelRoute {
             }
         }
         found
-    }
-
-    fn calls(&self) -> MutexGuard<'_, Calls> {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

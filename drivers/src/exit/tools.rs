@@ -1,8 +1,9 @@
 //! The server's own tools, as an MCP server.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::Router;
+use parking_lot::Mutex;
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -63,11 +64,11 @@ impl Toolbox {
     }
 
     fn stock(&self, tools: Vec<Arc<dyn Tool>>) {
-        *self.lent.lock().unwrap_or_else(PoisonError::into_inner) = tools;
+        *self.lent.lock() = tools;
     }
 
     fn find(&self, name: &str) -> Option<Arc<dyn Tool>> {
-        let lent = self.lent.lock().unwrap_or_else(PoisonError::into_inner);
+        let lent = self.lent.lock();
         lent.iter().find(|tool| tool.name() == name).cloned()
     }
 }

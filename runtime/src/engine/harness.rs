@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 
-use super::{Engine, EngineError, Missing, locked, run::shielded};
+use super::{Engine, EngineError, Missing, run::shielded};
 use crate::{
     auth::Principal,
     driver::{Driver, async_trait},
@@ -88,7 +88,7 @@ pub(super) enum Closing {
 impl Engine {
     /// Adds `harness`, or replaces the one of its id. Running turns keep the old one.
     pub fn put_harness(&self, harness: Harness) {
-        let mut registry = locked(&self.0.harnesses);
+        let mut registry = self.0.harnesses.lock();
         let Registry { configured, open, .. } = &mut *registry;
         if !open.iter().any(|known| Arc::ptr_eq(known, &harness.driver)) {
             open.push(harness.driver.clone());
@@ -101,25 +101,25 @@ impl Engine {
 
     /// Removes a harness. Its running turns go on, and its sessions stay readable.
     pub fn remove_harness(&self, id: &str) {
-        let mut registry = locked(&self.0.harnesses);
+        let mut registry = self.0.harnesses.lock();
         registry.configured.retain(|harness| harness.id != id);
     }
 
     /// Moves the harnesses of these ids to the front, in this order. The first is the default.
     pub fn order_harnesses(&self, ids: &[&str]) {
         let place = |harness: &Arc<Harness>| ids.iter().position(|id| *id == harness.id);
-        let mut registry = locked(&self.0.harnesses);
+        let mut registry = self.0.harnesses.lock();
         (registry.configured).sort_by_key(|harness| place(harness).unwrap_or(ids.len()));
     }
 
     /// Adds a source of further harnesses.
     pub fn add_harness_source(&self, source: Arc<dyn HarnessSource>) {
-        locked(&self.0.harnesses).sources.push(source);
+        self.0.harnesses.lock().sources.push(source);
     }
 
     /// The harnesses given to [`Engine::put_harness`], in order.
     pub fn configured_harnesses(&self) -> Vec<Arc<Harness>> {
-        locked(&self.0.harnesses).configured.clone()
+        self.0.harnesses.lock().configured.clone()
     }
 
     /// The harness of this id.
@@ -171,7 +171,7 @@ impl Engine {
     /// Closes drivers, and first the sessions that they hold.
     pub(super) async fn close_drivers(&self, closing: Closing) {
         let drivers: Vec<_> = {
-            let mut registry = locked(&self.0.harnesses);
+            let mut registry = self.0.harnesses.lock();
             let Registry { configured, open, .. } = &mut *registry;
             let unused = |driver: &Arc<dyn Driver>| {
                 let mut harnesses = configured.iter();
@@ -188,12 +188,12 @@ impl Engine {
     }
 
     fn configured(&self, wanted: impl Fn(&Harness) -> bool) -> Option<Arc<Harness>> {
-        let registry = locked(&self.0.harnesses);
+        let registry = self.0.harnesses.lock();
         let mut harnesses = registry.configured.iter();
         harnesses.find(|harness| wanted(harness)).cloned()
     }
 
     fn sources(&self) -> Vec<Arc<dyn HarnessSource>> {
-        locked(&self.0.harnesses).sources.clone()
+        self.0.harnesses.lock().sources.clone()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Engine, EngineError, Harness, Input, Task, locked};
+use super::{Engine, EngineError, Harness, Input, Task};
 use crate::{
     driver::{Context, Failure, Sink, async_trait},
     store::Write,
@@ -65,11 +65,11 @@ pub struct Finish<'a> {
 impl Engine {
     /// Lets `hook` act on every task from now on.
     pub fn add_hook(&self, hook: Arc<dyn Hook>) {
-        let mut hooks = locked(&self.0.hooks);
+        let mut hooks = self.0.hooks.lock();
         *hooks = hooks.iter().cloned().chain([hook]).collect();
     }
 
     pub(super) fn hooks(&self) -> Arc<[Arc<dyn Hook>]> {
-        locked(&self.0.hooks).clone()
+        self.0.hooks.lock().clone()
     }
 }

@@ -32,10 +32,11 @@ mod workspace;
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, Once, PoisonError},
+    sync::{Arc, Once},
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -184,9 +185,4 @@ impl Engine {
     pub fn data_dir(&self) -> &Path {
         &self.0.options.data_dir
     }
-}
-
-/// No code panics while it holds one of the engine's locks, so poison means nothing.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

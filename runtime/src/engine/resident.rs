@@ -2,17 +2,18 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use tokio::{
     sync::{Mutex as Lock, OwnedMutexGuard},
     time::timeout,
 };
 
-use super::{Engine, Task, locked, run::shielded, workspace::Manifest};
+use super::{Engine, Task, run::shielded, workspace::Manifest};
 use crate::driver::{Driver, SessionId};
 
 /// How long a driver may take to release a session.
@@ -91,7 +92,10 @@ impl Engine {
 
     async fn take_seat(&self, session: SessionId) -> Seat {
         let vacant = || Resident { driver: None, turn: 0, manifest: None, used: Instant::now() };
-        let resident = locked(&self.0.residents)
+        let resident = self
+            .0
+            .residents
+            .lock()
             .entry(session)
             .or_insert_with(|| Arc::new(Lock::new(vacant())))
             .clone();
@@ -101,7 +105,7 @@ impl Engine {
     /// Releases the `chosen` among the sessions that are between turns. No data is lost.
     pub(super) async fn release_sessions(&self, chosen: impl Fn(&Resident) -> bool) {
         let mut seats = Vec::new();
-        locked(&self.0.residents).retain(|&session, resident| {
+        self.0.residents.lock().retain(|&session, resident| {
             let unwanted = Arc::strong_count(resident) == 1;
             let Ok(resident) = resident.clone().try_lock_owned() else {
                 return true;

@@ -15,8 +15,8 @@ use tokio::{
 };
 
 use super::{
-    Ending, Engine, Harness, Input, SECRET_VARIABLE, Task, journal::Journal, locked,
-    log::Committed, recovery, resident::Seat, rows, workspace::Opened,
+    Ending, Engine, Harness, Input, SECRET_VARIABLE, Task, journal::Journal, log::Committed,
+    recovery, resident::Seat, rows, workspace::Opened,
 };
 use crate::{
     driver::{
@@ -75,7 +75,7 @@ impl Run {
         });
         let journal = Journal::new(engine.clone(), Some(lease.clone()), task.clone());
         let handle = Handle { sink: sink.clone(), committed: journal.subscribe(), driver: None };
-        locked(&engine.0.running).insert(task.id, handle);
+        engine.0.running.lock().insert(task.id, handle);
         Self { engine: engine.clone(), lease, task, sink, journal, _permit: permit }
     }
 
@@ -85,7 +85,7 @@ impl Run {
 
     pub async fn run(mut self, harness: Arc<Harness>, input: Input, mut carried: Carried) {
         let (engine, task, driver) = (self.engine.clone(), self.task.clone(), &harness.driver);
-        if let Some(handle) = locked(&engine.0.running).get_mut(&task.id) {
+        if let Some(handle) = engine.0.running.lock().get_mut(&task.id) {
             handle.driver = Some(driver.clone());
         }
         let needs = driver.capabilities();
@@ -268,7 +268,7 @@ impl Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        locked(&self.engine.0.running).remove(&self.task.id);
+        self.engine.0.running.lock().remove(&self.task.id);
         // Whatever the driver left running must neither go on nor wait for room in the sink.
         self.sink.cancel().cancel();
         self.sink.close(Ok(Outcome::Cancelled)).0.ok();
@@ -310,25 +310,25 @@ pub(super) async fn shielded<T>(whose: &str, call: impl Future<Output = T>) -> O
 impl Engine {
     /// What a task that runs on this node has committed.
     pub(super) fn committed(&self, id: TaskId) -> Option<watch::Receiver<Committed>> {
-        let running = locked(&self.0.running);
+        let running = self.0.running.lock();
         running.get(&id).map(|handle| handle.committed.clone())
     }
 
     /// Cancels a task, if it runs on this node.
     pub(super) fn stop_here(&self, id: TaskId) {
-        if let Some(handle) = locked(&self.0.running).get(&id) {
+        if let Some(handle) = self.0.running.lock().get(&id) {
             handle.sink.stop(Ok(Outcome::Cancelled));
         }
     }
 
     pub(super) fn interrupt_all(&self) {
-        for handle in locked(&self.0.running).values() {
+        for handle in self.0.running.lock().values() {
             handle.sink.stop(Err(recovery::interrupted()));
         }
     }
 
     pub(super) fn is_running_on(&self, driver: &Arc<dyn Driver>) -> bool {
-        let running = locked(&self.0.running);
+        let running = self.0.running.lock();
         let mut drivers = running.values().flat_map(|handle| &handle.driver);
         drivers.any(|used| Arc::ptr_eq(used, driver))
     }

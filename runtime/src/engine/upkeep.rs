@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::{Engine, deletion, harness::Closing, locked};
+use super::{Engine, deletion, harness::Closing};
 
 const TIDY: Duration = Duration::from_secs(1);
 const PURGE: Duration = Duration::from_secs(5);
@@ -24,7 +24,7 @@ impl Engine {
         let idle = self.limits().session_idle;
         loop {
             sleep(TIDY.min(idle.max(TIDY / 100))).await;
-            let running = locked(&self.0.running).len();
+            let running = self.0.running.lock().len();
             metrics::gauge!("specloom_running_tasks").set(running as f64);
             self.release_sessions(|resident| resident.idle_for() >= idle).await;
             self.close_drivers(Closing::Unused).await;

@@ -2,8 +2,9 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Method, RequestBuilder, redirect};
 use url::Url;
@@ -52,7 +53,7 @@ impl GuardedClient {
     fn client(&self, port: u16) -> reqwest::Result<Client> {
         let named = self.rules.allow.iter().any(|it| it.port == Some(port));
         let port = if named { port } else { ANY_PORT };
-        let mut by_port = self.by_port.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_port = self.by_port.lock();
         Ok(match by_port.entry(port) {
             Entry::Occupied(entry) => entry.get().clone(),
             Entry::Vacant(entry) => {

@@ -1,10 +1,8 @@
 //! Hints: word that something was committed. They can be lost; the database is the truth.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
+use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 type Topics = HashMap<String, broadcast::Sender<Option<Arc<str>>>>;
@@ -22,13 +20,13 @@ impl Hints {
     }
 
     pub(super) fn listen(self: &Arc<Self>, topic: String, room: usize) -> Listener {
-        let mut topics = self.topics();
+        let mut topics = self.topics.lock();
         let sender = topics.entry(topic.clone()).or_insert_with(|| broadcast::Sender::new(room));
         Listener { hints: self.clone(), topic, receiver: Some(sender.subscribe()) }
     }
 
     pub(super) fn deliver<'a>(&self, hints: impl IntoIterator<Item = &'a (String, String)>) {
-        let topics = self.topics();
+        let topics = self.topics.lock();
         for (topic, payload) in hints {
             if let Some(sender) = topics.get(topic) {
                 sender.send(Some(payload.as_str().into())).ok();
@@ -39,13 +37,9 @@ impl Hints {
     /// Tells every listener that it may have missed something.
     #[cfg(feature = "postgres")]
     pub(super) fn missed(&self) {
-        for sender in self.topics().values() {
+        for sender in self.topics.lock().values() {
             sender.send(None).ok();
         }
-    }
-
-    fn topics(&self) -> MutexGuard<'_, Topics> {
-        self.topics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -73,7 +67,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut topics = self.hints.topics();
+        let mut topics = self.hints.topics.lock();
         // Under the lock, so that of two listeners leaving together one is the last.
         self.receiver = None;
         if topics.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 0) {

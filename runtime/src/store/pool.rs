@@ -3,8 +3,9 @@
 //! The pool in `sqlx` makes a round trip each time a connection comes back, which doubles the
 //! cost of a primary-key read. This one takes back only connections whose last call ended cleanly.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{
@@ -30,7 +31,7 @@ impl Pool {
             .await
             .map_err(|_| StoreError::away("no database connection became free"))?
             .map_err(|_| StoreError::Closed)?;
-        let idle = self.idle().pop();
+        let idle = self.idle.lock().pop();
         let connection = match idle {
             Some(connection) => connection,
             None => self.backend.connect(self.role).await?,
@@ -40,14 +41,10 @@ impl Pool {
     }
 
     pub(super) async fn close(&self) {
-        let idle = std::mem::take(&mut *self.idle());
+        let idle = std::mem::take(&mut *self.idle.lock());
         for connection in idle {
             connection.close().await;
         }
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Box<dyn Connection>>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -81,7 +78,7 @@ impl Pooled {
         let reply = connection.run(text, values).await;
         match reply {
             // What broke this connection has most likely broken the idle ones too.
-            Err(StoreError::Away(_)) => self.pool.idle().clear(),
+            Err(StoreError::Away(_)) => self.pool.idle.lock().clear(),
             _ => self.connection = Some(connection),
         }
         reply
@@ -111,7 +108,7 @@ impl Pooled {
 impl Drop for Pooled {
     fn drop(&mut self) {
         if !self.in_transaction {
-            self.pool.idle().extend(self.connection.take());
+            self.pool.idle.lock().extend(self.connection.take());
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use specloom_tests_generated::notes::operations::{CreateNoteHeaders, ListNotesParams};
 use specloom_tests_generated::notes::server::NotesApi;
 use specloom_tests_generated::notes::{Draft, Note, Problem};
@@ -51,32 +51,28 @@ pub(super) struct Notes {
 }
 
 impl Notes {
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<i64, Note>> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn list(&self, limit: i64, tags: &[String]) -> Result<Vec<Note>, Refusal> {
         if !(1..=100).contains(&limit) {
             return Err(Refusal(StatusCode::BAD_REQUEST, "`limit` is from 1 to 100".into()));
         }
-        let notes = self.lock();
+        let notes = self.notes.lock();
         let tagged = notes.values().filter(|note| tags.iter().all(|tag| note.tags.contains(tag)));
         Ok(tagged.take(limit as usize).cloned().collect())
     }
 
     pub(super) fn create(&self, draft: Draft) -> Result<Note, Refusal> {
         let note = note(self.last_id.fetch_add(1, Ordering::Relaxed) + 1, draft)?;
-        self.lock().insert(note.id, note.clone());
+        self.notes.lock().insert(note.id, note.clone());
         Ok(note)
     }
 
     pub(super) fn get(&self, id: i64) -> Result<Note, Refusal> {
-        self.lock().get(&id).cloned().ok_or_else(no_such_note)
+        self.notes.lock().get(&id).cloned().ok_or_else(no_such_note)
     }
 
     pub(super) fn replace(&self, id: i64, draft: Draft) -> Result<Note, Refusal> {
         let note = note(id, draft)?;
-        self.lock().get_mut(&id).ok_or_else(no_such_note)?.clone_from(&note);
+        self.notes.lock().get_mut(&id).ok_or_else(no_such_note)?.clone_from(&note);
         Ok(note)
     }
 }
@@ -121,7 +117,7 @@ impl NotesApi for Notes {
     }
 
     async fn delete_note(&self, (): (), id: i64) -> Result<Reply<()>, Refusal> {
-        self.lock().remove(&id).map(|_| ().into()).ok_or_else(no_such_note)
+        self.notes.lock().remove(&id).map(|_| ().into()).ok_or_else(no_such_note)
     }
 
     async fn get_note_text(&self, (): (), id: i64) -> Result<Reply<String>, Refusal> {

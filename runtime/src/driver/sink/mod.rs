@@ -2,12 +2,10 @@
 
 mod buffer;
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -66,7 +64,7 @@ impl Sink {
     /// Announces progress at most once in each `interval` from now on, or never. The task's
     /// status shows every report all the same.
     pub fn pace_progress(&self, interval: Option<Duration>) {
-        self.buffer().pace = interval;
+        self.0.buffer.lock().pace = interval;
     }
 
     /// Adds a line for whoever follows the task.
@@ -95,28 +93,28 @@ impl Sink {
 
     /// Sets the turn's total usage so far.
     pub fn usage(&self, usage: Usage) {
-        self.buffer().usage = Some(usage);
+        self.0.buffer.lock().usage = Some(usage);
     }
 
     /// Names the model that really runs.
     pub fn model(&self, model: impl Into<String>) {
-        self.buffer().model = Some(model.into());
+        self.0.buffer.lock().model = Some(model.into());
     }
 
     /// Keeps a small value for the session's later turns, even if this one is interrupted.
     pub fn save_state(&self, state: Value) {
-        self.buffer().save_state(state);
+        self.0.buffer.lock().save_state(state);
         self.0.filled.notify_one();
     }
 
     /// Keeps `secret` out of everything that this turn reports from now on.
     pub fn conceal(&self, secret: &str) {
-        self.buffer().conceal(secret);
+        self.0.buffer.lock().conceal(secret);
     }
 
     /// Takes this turn's secrets out of `value`, for a tool that stores what the agent gives it.
     pub fn redact(&self, value: &mut Value) {
-        self.buffer().redact(value);
+        self.0.buffer.lock().redact(value);
     }
 
     /// Ends the turn on a question, from outside the driver: the driver is cancelled.
@@ -141,7 +139,7 @@ impl Sink {
         tokio::task::coop::consume_budget().await;
         loop {
             let emptied = {
-                let mut buffer = self.buffer();
+                let mut buffer = self.0.buffer.lock();
                 if buffer.weight < WINDOW {
                     let first = buffer.weight == 0;
                     let overrun = buffer.push(event);
@@ -157,10 +155,6 @@ impl Sink {
             };
             emptied.await;
         }
-    }
-
-    fn buffer(&self) -> MutexGuard<'_, Buffer> {
-        self.0.buffer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -181,7 +175,7 @@ impl Sink {
 
     /// Cancels the driver. The first reason given becomes the turn's verdict.
     pub(crate) fn stop(&self, verdict: Result<Outcome, Failure>) {
-        self.buffer().verdict.get_or_insert(verdict);
+        self.0.buffer.lock().verdict.get_or_insert(verdict);
         self.0.cancel.cancel();
     }
 
@@ -191,7 +185,7 @@ impl Sink {
     }
 
     pub(crate) fn take(&self) -> Taken {
-        let taken = self.buffer().take();
+        let taken = self.0.buffer.lock().take();
         self.0.emptied.notify_waiters();
         taken
     }
@@ -201,7 +195,7 @@ impl Sink {
         &self,
         returned: Result<Outcome, Failure>,
     ) -> (Result<Outcome, Failure>, Option<Usage>, Option<String>) {
-        let mut buffer = self.buffer();
+        let mut buffer = self.0.buffer.lock();
         (buffer.close(returned), buffer.usage, buffer.model.take())
     }
 }

@@ -124,7 +124,10 @@ pub(super) trait Backend: Send + Sync {
 
     /// What passes other nodes' hints on to `hints`, if there can be other nodes. It misses none
     /// that is committed after this returns, or says that it has.
-    async fn relay(&self, _hints: Arc<Hints>) -> Result<Option<BoxFuture<'static, ()>>, StoreError> {
+    async fn relay(
+        &self,
+        _hints: Arc<Hints>,
+    ) -> Result<Option<BoxFuture<'static, ()>>, StoreError> {
         Ok(None)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, RawQuery};
@@ -10,6 +10,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use standardwebhooks::HEADER_WEBHOOK_ID;
 use tokio::sync::mpsc;
 use url::{Url, form_urlencoded};
@@ -118,7 +119,7 @@ impl Receiver {
         url.query_pairs_mut().append_pair(CALL, &format!("{call:x}"));
         *endpoint = Some(url.into());
         let (sender, callbacks) = mpsc::channel(WAITING_CHUNKS);
-        lock(&self.state).calls.insert(call, sender);
+        self.state.lock().calls.insert(call, sender);
         Some(Inbox { call, callbacks, state: self.state.clone() })
     }
 
@@ -149,11 +150,11 @@ impl Receiver {
 
     /// Gives `callback` back if `call` neither waits for it nor has had its answer.
     async fn pass_to(&self, call: u128, mut callback: Callback) -> Option<Callback> {
-        let waiting = lock(&self.state).calls.get(&call).cloned();
+        let waiting = self.state.lock().calls.get(&call).cloned();
         if let Some(sender) = waiting {
             callback = sender.send(callback).await.err()?.0;
         }
-        (!lock(&self.state).settled.contains(call)).then_some(callback)
+        (!self.state.lock().settled.contains(call)).then_some(callback)
     }
 
     async fn handle(&self, delivery: Delivery) -> Result<(), StatusCode> {
@@ -162,7 +163,7 @@ impl Receiver {
         };
         let id = seen::name(&delivery.id);
         {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             if state.handled.contains(id) {
                 return Ok(());
             }
@@ -196,10 +197,6 @@ fn call_in(query: &str) -> Option<u128> {
     u128::from_str_radix(&call, 16).ok()
 }
 
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Marks a callback as being handled, until it is dropped: by the handler's end or its panic.
 struct Handling {
     id: u128,
@@ -215,7 +212,7 @@ impl Handling {
 
 impl Drop for Handling {
     fn drop(&mut self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.handling.remove(&self.id);
         if self.succeeded {
             state.handled.insert(self.id);
@@ -237,14 +234,14 @@ impl Inbox {
 
     /// Says that the call has had its answer, so that nobody gets it again.
     pub(super) fn settle(self) {
-        lock(&self.state).settled.insert(self.call);
+        self.state.lock().settled.insert(self.call);
     }
 }
 
 impl Drop for Inbox {
     fn drop(&mut self) {
         self.callbacks.close();
-        let calls = &mut lock(&self.state).calls;
+        let calls = &mut self.state.lock().calls;
         if calls.get(&self.call).is_some_and(mpsc::Sender::is_closed) {
             calls.remove(&self.call);
         }

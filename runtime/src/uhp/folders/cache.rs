@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::engine::{Engine, remove_tree};
@@ -72,7 +73,7 @@ impl Cache {
         fill: impl FnOnce(Arc<Scratch>) -> F,
     ) -> Result<PathBuf, StoreError> {
         let slot = {
-            let mut slots = self.slots();
+            let mut slots = self.slots.lock();
             let entry = slots.entry((owner.into(), name.into()));
             let (slot, used) = entry.or_insert_with(|| (Slot::default(), Instant::now()));
             *used = Instant::now();
@@ -87,17 +88,13 @@ impl Cache {
 
     /// Removes the folders that have long gone unused, and names the owners of the others.
     pub fn trim(&self) -> Vec<String> {
-        let mut slots = self.slots();
+        let mut slots = self.slots.lock();
         slots.retain(|_, (_, used)| used.elapsed() < self.lifetime);
         slots.keys().map(|(owner, _)| owner.clone()).collect()
     }
 
     /// Removes every folder of `owner`.
     pub fn forget(&self, owner: &str) {
-        self.slots().retain(|(whose, _), _| whose != owner);
-    }
-
-    fn slots(&self) -> MutexGuard<'_, HashMap<Key, (Slot, Instant)>> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+        self.slots.lock().retain(|(whose, _), _| whose != owner);
     }
 }

@@ -1,8 +1,9 @@
 //! Instants, in microseconds, and the stamps that put versions in order.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::error::{Result, invalid};
 
@@ -19,7 +20,7 @@ const NODES: i64 = 1024;
 /// `after` keeps a record's versions in order when another node's clock is ahead.
 pub(super) fn tick_after(after: Micros) -> Micros {
     static LAST: Mutex<Micros> = Mutex::new(0);
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut last = LAST.lock();
     *last = Timestamp::now().as_microsecond().max(after.max(*last) + 1);
     *last
 }

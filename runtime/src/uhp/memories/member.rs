@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::ops::BitOr;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use specloom_generated::uhp::{MemoryPrivilege, MemoryWriter, MemoryWriterType};
 
 use super::error::{Result, invalid};
@@ -54,12 +55,12 @@ impl Groups {
                 by_member.entry(member).or_default().push(format!("group:{group}"));
             }
         }
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = by_member;
+        *self.0.write() = by_member;
     }
 
     /// Every principal whose grants `member` holds.
     pub(super) fn principals(&self, member: &Member) -> Vec<String> {
-        let table = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let table = self.0.read();
         let groups = table.get(&member.id).into_iter().flatten().cloned();
         groups.chain([member.principal()]).collect()
     }

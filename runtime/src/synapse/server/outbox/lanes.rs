@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::{MutexGuard, OwnedSemaphorePermit, Semaphore};
 use url::{Position, Url};
@@ -95,7 +96,7 @@ impl<T> Default for InUse<T> {
 
 impl<T> InUse<T> {
     fn get(&self, name: &str, make: impl FnOnce() -> T) -> Arc<T> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.0.lock();
         all.get(name).and_then(Weak::upgrade).unwrap_or_else(|| {
             let value = Arc::new(make());
             all.insert(name.to_owned(), Arc::downgrade(&value));
@@ -104,7 +105,7 @@ impl<T> InUse<T> {
     }
 
     fn forget_idle(&self) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = self.0.lock();
         all.retain(|_, value| value.strong_count() > 0);
     }
 }

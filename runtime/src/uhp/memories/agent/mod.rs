@@ -9,8 +9,8 @@ mod sessions;
 mod tools;
 
 use std::collections::HashSet;
-use std::sync::{PoisonError, RwLock};
 
+use parking_lot::RwLock;
 use specloom_generated::support::Field;
 use specloom_generated::uhp::{HarnessMemories, HarnessMemoriesDataItem, HarnessMemorySettings};
 use tokio::sync::OnceCell;
@@ -44,9 +44,7 @@ impl Agents {
     }
 
     async fn find(&self, owner: &Principal, harness: &str) -> Result<Option<Agent>> {
-        if self.store.dialect() == Dialect::Sqlite
-            && !self.owners().await?.read().unwrap_or_else(PoisonError::into_inner).contains(owner)
-        {
+        if self.store.dialect() == Dialect::Sqlite && !self.owners().await?.read().contains(owner) {
             return Ok(None);
         }
         let find = sql(
@@ -61,7 +59,7 @@ impl Agents {
         if let Some(agent) = self.find(owner, harness).await? {
             return Ok(agent);
         }
-        self.owners().await?.write().unwrap_or_else(PoisonError::into_inner).insert(owner.clone());
+        self.owners().await?.write().insert(owner.clone());
         let member = format!("{}.{:032x}", ids::harness(harness), rand::random::<u128>());
         let insert = sql(
             "INSERT INTO memory_agents (principal, harness, member, observe) VALUES ($1, $2, $3, 1) \
