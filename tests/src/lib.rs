@@ -1,11 +1,7 @@
 //! Cross-crate tests, test doubles and benchmarks.
 
 pub mod agent;
-pub mod bench_checkpoint;
-pub mod bench_client;
-pub mod bench_environments;
-pub mod bench_memories;
-pub mod bench_server;
+pub mod bench;
 pub mod cluster;
 pub mod harness;
 pub mod model;

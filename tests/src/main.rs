@@ -4,10 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use specloom_tests::{
-    agent, bench_checkpoint, bench_client, bench_environments, bench_memories, bench_server,
-    cluster, notes, real, synapse,
-};
+use specloom_tests::{agent, bench, cluster, notes, real, synapse};
 use tokio::runtime::Runtime;
 
 // As in `specloom-server`, which the benchmarks run from this binary, beside their floors.
@@ -31,17 +28,17 @@ enum Command {
         args: Vec<OsString>,
     },
     /// Measure the UHP client and the terminal command beside the Python clients
-    BenchClient(bench_client::Args),
+    BenchClient(bench::client::Args),
     /// Measure a small environment and a large one
-    BenchEnvironments(bench_environments::Args),
+    BenchEnvironments(bench::environments::Args),
     /// Measure recall in a small memory and a large one
-    BenchMemories(bench_memories::Args),
+    BenchMemories(bench::memories::Args),
     /// Measure Synapse's polling, callbacks and streams
     BenchSynapse(synapse::bench::Args),
     /// Measure the server beside a peer and two floors
-    BenchServer(bench_server::Args),
+    BenchServer(bench::server::Args),
     /// Be a floor of that benchmark
-    ServerFloor(bench_server::floor::Args),
+    ServerFloor(bench::floor::Args),
     /// Measure generated routes beside the same ones written by hand
     BenchRoutes,
     /// Measure a turn's checkpoint in small and large workspaces
@@ -63,17 +60,17 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::Server { args } => {
             return Ok(specloom_server::run(["specloom-server".into()].into_iter().chain(args)));
         }
-        Command::BenchClient(args) => Runtime::new()?.block_on(bench_client::run(args))?,
+        Command::BenchClient(args) => Runtime::new()?.block_on(bench::client::run(args))?,
         Command::BenchEnvironments(args) => {
-            Runtime::new()?.block_on(bench_environments::run(args))?
+            Runtime::new()?.block_on(bench::environments::run(args))?
         }
-        Command::BenchMemories(args) => Runtime::new()?.block_on(bench_memories::run(args))?,
+        Command::BenchMemories(args) => Runtime::new()?.block_on(bench::memories::run(args))?,
         Command::BenchSynapse(args) => Runtime::new()?.block_on(synapse::bench::run(args))?,
-        Command::BenchCheckpoint => Runtime::new()?.block_on(bench_checkpoint::run())?,
+        Command::BenchCheckpoint => Runtime::new()?.block_on(bench::checkpoint::run())?,
         Command::BenchCluster => Runtime::new()?.block_on(cluster::bench::run())?,
         Command::Cluster(args) => Runtime::new()?.block_on(cluster::run(args))?,
-        Command::BenchServer(args) => Runtime::new()?.block_on(bench_server::run(args))?,
-        Command::ServerFloor(args) => Runtime::new()?.block_on(bench_server::floor::run(args))?,
+        Command::BenchServer(args) => Runtime::new()?.block_on(bench::server::run(args))?,
+        Command::ServerFloor(args) => Runtime::new()?.block_on(bench::floor::run(args))?,
     }
     Ok(ExitCode::SUCCESS)
 }

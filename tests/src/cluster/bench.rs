@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use super::node::{Node, scripted};
 use super::services::{Disk, Services, Store};
 use super::sharing::{background, on, path};
-use crate::bench_server::load::{Load, compare};
+use crate::bench::load::{Load, compare};
 use crate::harness::{ECHO, Method};
 
 const STREAMS: usize = 900;

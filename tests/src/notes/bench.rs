@@ -6,7 +6,7 @@ use specloom_tests_generated::notes::{Draft, client::Client};
 use tokio::process::{Child, Command};
 
 use super::TOKEN;
-use crate::bench_server::load::{Load, compare};
+use crate::bench::load::{Load, compare};
 use crate::harness::{listening, program};
 
 /// Prints the requests a second of both, and their ratio.

@@ -14,8 +14,8 @@ use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
 use super::{Served, Service, client, http, request};
-use crate::bench_server::load::{Load, compare, median, peak_mib};
-use crate::bench_server::{database, floor, heading, report};
+use crate::bench::load::{Load, compare, median, peak_mib};
+use crate::bench::{database, floor, heading, report};
 use crate::harness::{ECHO, TestServer, eventually, listening, program};
 
 /// Requests at once: what the outbox allows to one endpoint.

@@ -10,7 +10,7 @@ use specloom_runtime::driver::{
 };
 use specloom_runtime::engine::{Engine, Harness, Link, Options, Status, Submit};
 
-use crate::bench_server::load::median;
+use super::load::median;
 
 const TURNS: u32 = 21;
 const CHANGE: usize = 4096;

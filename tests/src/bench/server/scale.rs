@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
 
-use super::load::median;
-use super::{database, report};
+use crate::bench::load::median;
+use crate::bench::{database, report};
 use crate::harness::{ECHO, Method, TestServer};
 
 const SAMPLES: usize = 501;

@@ -76,7 +76,7 @@ pub(crate) fn median(values: &mut [f64]) -> f64 {
     values[values.len() / 2]
 }
 
-pub(super) fn resident_mib(pid: impl Display) -> anyhow::Result<f64> {
+pub(crate) fn resident_mib(pid: impl Display) -> anyhow::Result<f64> {
     status_mib(pid, "VmRSS:")
 }
 

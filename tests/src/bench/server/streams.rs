@@ -1,5 +1,7 @@
 //! How fast streams run, and how much they hold.
 
+use std::time::Duration;
+
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -7,9 +9,9 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use super::load::{Load, compare, resident_mib};
-use super::{TOKEN, floor, report};
-use crate::harness::{ECHO, TestServer};
+use crate::bench::load::{Load, compare, resident_mib};
+use crate::bench::{TOKEN, floor, report};
+use crate::harness::{ECHO, Method, TestServer};
 
 const STREAMS: usize = 10_000;
 
@@ -37,6 +39,30 @@ pub(super) async fn open() -> anyhow::Result<()> {
     let _open: Vec<_> = opening.try_collect().await?;
     let megabytes = resident_mib(server.pid())? * 1.048_576;
     report("MB resident with 10,000 open streams", megabytes, ("budget", 500.0), "at most 1");
+    Ok(())
+}
+
+/// Readers open a stream that is far longer than a socket holds, and read none of it.
+pub(super) async fn stalled() -> anyhow::Result<()> {
+    const READERS: usize = 100;
+    let mut resident = Vec::new();
+    for repeat in [100_000, 1_000_000] {
+        let config = format!("{ECHO}reply = 'word '\nrepeat = {repeat}");
+        let mut server = TestServer::spawn(&config).await;
+        let task = server.alice().run(json!({"input": "Go on."})).await;
+        let url = format!("/v1/responses/{}?stream=true", task["id"].as_str().context("no id")?);
+        server.restart().await;
+        let (before, caller) = (resident_mib(server.pid())?, server.alice());
+        let mut readers = Vec::new();
+        for _ in 0..READERS {
+            readers.push(caller.open(caller.request(Method::GET, &url)).await);
+        }
+        // Until the server has filled every socket.
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        resident.push((resident_mib(server.pid())? - before) * 1024.0 / READERS as f64);
+    }
+    let measure = "KiB for a stalled reader of 1,000,000 deltas";
+    report(measure, resident[1], ("of 100,000", resident[0]), "about 1");
     Ok(())
 }
 

@@ -1,7 +1,5 @@
 //! Measures the server, with durability on, beside a peer and two floors.
 
-pub mod floor;
-pub(crate) mod load;
 mod scale;
 mod streams;
 
@@ -12,10 +10,9 @@ use anyhow::{Context, ensure};
 use serde_json::json;
 use tokio::process::Command;
 
-use self::load::{Load, compare, resident_mib};
+use super::load::{Load, compare, resident_mib};
+use super::{TOKEN, database, floor, heading, report};
 use crate::harness::{Caller, ECHO, TestServer, listening};
-
-const TOKEN: &str = "token-of-alice";
 
 /// What to measure.
 #[derive(clap::Args)]
@@ -38,6 +35,8 @@ enum Part {
     Events,
     /// The memory of 10,000 open streams
     Streams,
+    /// The memory of readers that have stopped reading
+    Stalled,
     /// Listing and continuing, with few tasks stored and with many
     Scale,
 }
@@ -52,22 +51,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Part::Reads => reads().await?,
             Part::Events => streams::events().await?,
             Part::Streams => streams::open().await?,
+            Part::Stalled => streams::stalled().await?,
             Part::Scale => scale::run().await?,
         }
     }
     Ok(())
-}
-
-pub(crate) fn heading() {
-    println!("| Measure | specloom | Beside | Ratio | Target |\n|---|---|---|---|---|");
-}
-
-pub(crate) fn report(measure: &str, ours: f64, (name, theirs): (&str, f64), target: &str) {
-    println!("| {measure} | {ours:.0} | {name}: {theirs:.0} | {:.2} | {target} |", ours / theirs);
-}
-
-pub(crate) fn database(server: &TestServer) -> PathBuf {
-    server.folder().join("data/specloom.db")
 }
 
 async fn tasks(python: &Path) -> anyhow::Result<()> {
