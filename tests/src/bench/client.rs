@@ -20,7 +20,7 @@ const DELTA: &str = "word ";
 const SIZES: [(usize, usize); 3] = [(1, 21), (10_000, 3), (100_000, 1)];
 
 /// Streams a task as often as it is told, and prints the median time after the imports.
-const SCRIPT: &str = include_str!("../clients/time_stream.py");
+const SCRIPT: &str = include_str!("../../clients/time_stream.py");
 
 /// Options of the benchmark.
 #[derive(clap::Args)]
