@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 
-use crate::serve::{Programs, beside_xtask, run as run_program};
+use crate::serve::{Programs, beside_xtask, root, run as run_program};
 
 /// Gives a command the machine's files, and a network of nothing but its own loopback.
 const OFFLINE: [&str; 5] = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"];
@@ -88,6 +88,7 @@ fn sandboxed_tests() -> anyhow::Result<Command> {
     which::which("bwrap").context("these tests need bubblewrap")?;
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--workspace", "--all-features", "--test", "sandboxed", "--config"]);
+    cargo.current_dir(root());
     cargo.arg(format!("target.'cfg(unix)'.runner = {OFFLINE:?}")).arg("--");
     Ok(cargo)
 }

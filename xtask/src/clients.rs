@@ -1,19 +1,11 @@
 //! Drives the server with the Python clients that people really use, unmodified, and
 //! its own client commands from a pseudo-terminal.
 
-use crate::python::Python;
-use crate::serve::{Programs, Server, run as run_program, stand_in_agent};
-
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(flatten)]
-    python: Python,
-    #[command(flatten)]
-    programs: Programs,
-}
+use crate::python::Args;
+use crate::serve::{Server, run as run_program, stand_in_agent};
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let checks = args.python.checks("clients")?;
+    let checks = args.checks("clients")?;
     let programs = args.programs.folder()?;
     let config = format!(
         "keep_alive_seconds = 1\n\

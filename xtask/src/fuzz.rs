@@ -1,9 +1,7 @@
 //! Sends the UHP face what schemathesis generates from the spec, with our rulings applied.
 
-use std::path::Path;
-
-use crate::python::Python;
-use crate::serve::{Programs, Server, run as run_program};
+use crate::python;
+use crate::serve::{Server, root};
 
 const CONFIG: &str = "[[harnesses]]\nid = 'echo'\nkind = 'scripted'\n";
 /// No 5xx, and no reply that the spec does not describe.
@@ -13,9 +11,7 @@ const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_co
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    python: Python,
-    #[command(flatten)]
-    programs: Programs,
+    python: python::Args,
     /// More arguments for `schemathesis run`
     #[arg(last = true)]
     more: Vec<String>,
@@ -23,18 +19,13 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let checks = args.python.checks("fuzz")?;
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let document =
-        specloom::document(root.join("spec/uhp")).map_err(|report| anyhow::anyhow!("{report}"))?;
-    // It leaves files where it runs.
-    let scratch = tempfile::TempDir::new()?;
-    std::fs::write(scratch.path().join("uhp.json"), document.to_string())?;
+    let document = specloom::document(root().join("spec/uhp"))?;
+    let file = tempfile::NamedTempFile::with_suffix(".json")?;
+    std::fs::write(&file, document.to_string())?;
 
-    let server = Server::start(&args.programs.folder()?, CONFIG)?;
-    let mut schemathesis = checks.module(&["schemathesis.cli", "--config-file"]);
-    schemathesis.arg(root.join("tests/fuzz/schemathesis.toml"));
-    schemathesis.args(["run", "uhp.json", "--checks", CHECKS, "--url", &server.url, "--header"]);
-    schemathesis.arg(format!("Authorization: Bearer {}", Server::TOKEN)).args(&args.more);
-    schemathesis.env("PYTHONPATH", root.join("tests/fuzz"));
-    server.explain(run_program(schemathesis.current_dir(&scratch)))
+    let server = Server::start(&args.python.programs.folder()?, CONFIG)?;
+    let options: Vec<_> =
+        ["--checks", CHECKS].into_iter().chain(args.more.iter().map(String::as_str)).collect();
+    let target = (&*server.url, Server::TOKEN);
+    server.explain(checks.schemathesis(Some("schemathesis.toml"), file.path(), target, &options))
 }

@@ -32,13 +32,13 @@ enum Chore {
     /// Run three nodes on PostgreSQL and SeaweedFS from PATH, through faults
     Cluster(cluster::Args),
     /// Drive the server with PyPI's `openai` and `harnessrouter`, and from a terminal
-    Clients(clients::Args),
+    Clients(python::Args),
     /// Run schemathesis against an example service on a generated router
-    Notes(notes::Args),
+    Notes(python::Args),
     /// Send the UHP face what schemathesis generates from its spec
     Fuzz(fuzz::Args),
     /// Check Synapse with PyPI's `standardwebhooks` and schemathesis
-    Synapse(synapse::Args),
+    Synapse(python::Args),
     /// Run the tests that need bubblewrap
     Sandbox,
     /// Install real coding agents and drive them through the server, on a mock model

@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::serve::{beside_xtask, run};
+use crate::serve::{Programs, beside_xtask, root, run};
 
-/// Where Python comes from.
+/// Where Python and the programs that it checks come from.
 #[derive(clap::Args)]
-pub(crate) struct Python {
+#[group(id = "python-checks")]
+pub(crate) struct Args {
     /// A Python that has the checks' requirements.txt [default: one set up in the target folder]
     #[arg(long, value_name = "PROGRAM")]
     python: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) programs: Programs,
 }
 
 /// A folder of checks, and a Python that can run them.
@@ -19,10 +22,10 @@ pub(crate) struct Checks {
     folder: PathBuf,
 }
 
-impl Python {
+impl Args {
     /// The checks in tests/`name`, once they have passed the linter.
     pub(crate) fn checks(&self, name: &str) -> anyhow::Result<Checks> {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests").join(name);
+        let folder = root().join("tests").join(name);
         let python = self.python.clone().map_or_else(|| install(name, &folder), Ok)?;
         let checks = Checks { python, folder };
         run(&mut checks.module(&["ruff", "check", "--no-cache"]))?;
@@ -38,6 +41,25 @@ impl Checks {
         command.args(["-B", "-m"]).args(arguments);
         command.current_dir(&self.folder).env("no_proxy", "127.0.0.1");
         command
+    }
+
+    /// Runs schemathesis against `url`, with the settings in the folder's file `config`.
+    pub(crate) fn schemathesis(
+        &self,
+        config: Option<&str>,
+        document: &Path,
+        (url, token): (&str, &str),
+        options: &[&str],
+    ) -> anyhow::Result<()> {
+        // It leaves files where it runs.
+        let scratch = tempfile::TempDir::new()?;
+        let mut command = self.module(&["schemathesis.cli"]);
+        if let Some(config) = config {
+            command.arg("--config-file").arg(self.folder.join(config));
+        }
+        command.arg("run").arg(document).args(["--url", url, "--header"]);
+        command.arg(format!("Authorization: Bearer {token}")).args(options);
+        run(command.env("PYTHONPATH", &self.folder).current_dir(&scratch))
     }
 }
 

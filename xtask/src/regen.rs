@@ -1,11 +1,9 @@
 //! `cargo xtask regen`: every generated file of the workspace.
 
-use std::path::Path;
-
 use specloom::{Files, Generator, Mode, Others, Output, Package, Report};
 
 use crate::reference;
-use crate::serve::Programs;
+use crate::serve::{Programs, root};
 
 const COMMAND: &str = "cargo xtask regen";
 
@@ -49,7 +47,7 @@ workspace = true
 "#;
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
+    std::env::set_current_dir(root())?;
     let mode = if args.check { Mode::Check } else { Mode::Write };
     show(regenerate(mode));
     if args.config_docs {

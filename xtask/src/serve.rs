@@ -29,6 +29,11 @@ impl Programs {
     }
 }
 
+/// The root of the workspace.
+pub(crate) fn root() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
 /// The folder that cargo built this program in.
 pub(crate) fn beside_xtask() -> std::io::Result<PathBuf> {
     // Linux adds to the name of a program that was rebuilt while it ran, so only the folder is used.

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use specloom::{Generator, Mode, Others};
 
+use crate::serve::root;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Upstream's OpenAPI document
@@ -15,11 +17,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let ours = Generator::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/uhp"))
-        .name("uhp")
-        .client(true)
-        .server(true);
-    let rulings = concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/uhp/rulings.yaml");
+    let ours = Generator::new(root().join("spec/uhp")).name("uhp").client(true).server(true);
+    let rulings = root().join("spec/uhp/rulings.yaml");
     let theirs = ours.clone().spec(&args.openapi).schema(&args.schema).rulings(rulings);
     let (mut ours, mut theirs) = (ours.generate()?, theirs.generate()?);
     anstream::eprint!("{}", theirs.warnings.styled());
