@@ -18,7 +18,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use self::keywords::{DEFINITIONS, constraint};
-pub(crate) use self::operations::{OperationSite, Selection};
+pub(crate) use self::operations::{OperationSite, Selection, server_url};
 use self::resolve::Resolver;
 use self::upgrade::Dialect;
 use self::walk::{Layout, Role};

@@ -34,7 +34,7 @@ pub(crate) struct OperationSite<'a> {
     pub(crate) value: &'a Value,
     pub(crate) item_pointer: String,
     pub(crate) item: &'a Value,
-    /// In lower case.
+    /// As the document spells it.
     pub(crate) method: &'a str,
     /// A path template; for a webhook or a callback, its name.
     pub(crate) path: &'a str,
@@ -145,7 +145,8 @@ impl Bundle {
         }
     }
 
-    fn add_operations<'a>(
+    /// Adds the operations of the path item at `at`, yet to be named.
+    pub(crate) fn add_operations<'a>(
         &'a self,
         at: &str,
         item: &'a Value,
@@ -156,9 +157,11 @@ impl Bundle {
         let (item_pointer, target) = self.follow(at, item);
         let own = (item_pointer != at).then_some((at, item));
         for (holder, node) in [(item_pointer.as_str(), target)].into_iter().chain(own) {
-            for (method, value) in
-                entries(node).filter(|(key, value)| METHODS.contains(key) && value.is_object())
-            {
+            let others = format!("{holder}/additionalOperations");
+            let usual = entries(node).filter(|(key, _)| METHODS.contains(key));
+            let all = (usual.map(|entry| (holder, entry)))
+                .chain(entries(&node["additionalOperations"]).map(|entry| (&*others, entry)));
+            for (holder, (method, value)) in all.filter(|(_, (_, value))| value.is_object()) {
                 let (pointer, value) = self.follow(&pointer::child(holder, method), value);
                 let (item_pointer, name) = (item_pointer.clone(), String::new());
                 sites.push(OperationSite {
@@ -174,6 +177,16 @@ impl Bundle {
             }
         }
     }
+}
+
+/// A server's URL, with each variable at its default.
+pub(crate) fn server_url(server: &Value) -> Option<String> {
+    let url = server["url"].as_str()?.to_owned();
+    Some(entries(&server["variables"]).fold(url, |url, (name, variable)| {
+        let default = &variable["default"];
+        let text = default.as_str().map_or_else(|| default.to_string(), str::to_owned);
+        if default.is_null() { url } else { url.replace(&format!("{{{name}}}"), &text) }
+    }))
 }
 
 /// Makes the names distinct, giving one to each operation that has none.

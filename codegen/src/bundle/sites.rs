@@ -102,6 +102,17 @@ impl Bundle {
                         .or_insert_with(|| format!("{name}{suffix}"));
                 }
             }
+            // An event's data is a string that holds JSON.
+            let event = ["itemSchema", "schema"].into_iter().find(|key| holder.get(key).is_some());
+            let data = [event.unwrap_or_default(), "properties", "data", "contentSchema"]
+                .into_iter()
+                .try_fold((at, holder), |(at, node), key| {
+                    let (at, node) = self.follow(&at, node);
+                    Some((pointer::child(&at, key), node.get(key)?))
+                });
+            if let Some((at, _)) = data.filter(|_| media.starts_with("text/event-stream")) {
+                sites.entry(at).or_insert_with(|| format!("{name}Data"));
+            }
         }
         for (header, node) in entries(&node["headers"]).filter(|_| role != Some("Header")) {
             let at = pointer::child(&format!("{at}/headers"), header);

@@ -153,6 +153,11 @@ fn nulls(schema: &mut Map<String, Value>) {
 
 /// Names as people type them: `String`, and in YAML an unquoted `null` or `404`.
 fn spellings(schema: &mut Map<String, Value>) {
+    // Swagger 2's word, which converters leave behind.
+    if schema.get("type").is_some_and(|name| name == "file") {
+        schema.insert("type".to_owned(), "string".into());
+        schema.insert("format".to_owned(), "binary".into());
+    }
     let types = schema.get_mut("type").map(|types| match types {
         Value::Array(names) => &mut names[..],
         name => std::slice::from_mut(name),

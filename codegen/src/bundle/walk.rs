@@ -188,6 +188,7 @@ impl Walk {
                     });
                     continue;
                 }
+                ("contentSchema", _) => Layout::One,
                 (keyword, _) if DEFINITIONS.contains(&keyword) => Layout::Named,
                 (keyword, _) => match constraint(keyword) {
                     Some(Holds::Schema) => Layout::One,
@@ -230,6 +231,7 @@ fn member(role: Role, key: &str) -> Option<(Layout, Role)> {
         (Components, "securitySchemes") => (Named, Scheme),
         (Components | Operation, "callbacks") => (Map, Callback),
         (PathItem, method) if METHODS.contains(&method) => (One, Operation),
+        (PathItem, "additionalOperations") => (Map, Operation),
         (PathItem | Operation, "parameters") => (List, Message),
         (Operation, "requestBody") => (One, Message),
         (Operation, "responses") => (Extended, Message),

@@ -44,9 +44,11 @@ impl<'a> Pair<'_, 'a> {
         }
         // On the side that does not declare the key, `additionalProperties` speaks for it.
         let declared = with.children[&slot].value;
+        let mut why = "";
         match without.children.get(&Slot::REST).map(|rest| rest.value) {
             Some(rest) if self.sides.allows_nothing(&rest) => {
-                effect = effect | Effect::imposed(!added)
+                effect = effect | Effect::imposed(!added);
+                why = if added { ", which was refused" } else { ", which is now refused" };
             }
             Some(rest) if self.sides.classes.key(&rest) != self.sides.classes.key(&declared) => {
                 effect = effect | Effect::BOTH;
@@ -56,7 +58,7 @@ impl<'a> Pair<'_, 'a> {
         let presence = if with.facts.required.contains_key(key) { "required" } else { "optional" };
         self.record(Difference {
             kind: if added { "property-added" } else { "property-removed" },
-            text: format!("{} {presence} property", verb(added)),
+            text: format!("{} {presence} property{why}", verb(added)),
             effect,
             only: declared.only(),
             old: Site::of(said.0.map(|said| said.by), &self.old.parts, &slot.tail()),

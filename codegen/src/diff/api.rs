@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, OperationSite};
 use crate::compare::{Flow, Graph, Use, canonical};
 use crate::json::{elements, entries};
 
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 /// Callbacks may refer back to the path items that hold them; real ones do not nest at all.
 const MOST_CALLBACK_DEPTH: usize = 1;
 
@@ -91,7 +90,8 @@ impl<'a> Api<'a> {
             for (path, item) in members(&bundle.root["paths"]) {
                 reader.path_item(("", ""), path, item, Flow::ToServer, 0);
             }
-            for (name, item) in entries(&bundle.root["webhooks"]) {
+            let webhooks = ["webhooks", "x-webhooks"].map(|key| &bundle.root[key]);
+            for (name, item) in webhooks.into_iter().flat_map(entries) {
                 reader.path_item(("webhook ", "webhook "), name, item, Flow::ToClient, 0);
             }
         }
@@ -120,19 +120,18 @@ impl<'a> Reader<'_, 'a> {
     fn path_item(
         &mut self,
         prefixes: (&str, &str),
-        path: &str,
+        path: &'a str,
         item: &'a Value,
         request: Flow,
         depth: usize,
     ) {
         let bundle = self.bundle;
-        let (own, shared) = (item, bundle.resolve(item));
-        let field = |key: &str| own.get(key).unwrap_or(&shared[key]);
+        let field = |key: &str| item.get(key).unwrap_or(&bundle.resolve(item)[key]);
         let (template, variables) = split_path(path);
-        for (method, node) in METHODS.map(|method| (method.to_uppercase(), field(method))) {
-            if !node.is_object() {
-                continue;
-            }
+        let mut sites = Vec::new();
+        bundle.add_operations("/paths", item, path, true, &mut sites);
+        for OperationSite { method, value: node, .. } in sites {
+            let method = method.to_uppercase();
             let mut key = format!("{}{method} {template}", prefixes.0);
             let label = format!("{}{method} {path}", prefixes.1);
             // Some documents have paths that differ only in the names of their parameters.
@@ -143,6 +142,7 @@ impl<'a> Reader<'_, 'a> {
                 elements(field("parameters")).iter().chain(elements(&node["parameters"]));
             let mut inputs: Parts<'a> =
                 parameters.map(|each| self.parameter(each, &variables)).collect();
+            inputs.extend(dangling(node));
             inputs.extend(node.get("requestBody").and_then(|body| self.body(body, "request body")));
             let operation = Operation {
                 label: label.clone(),
@@ -243,7 +243,7 @@ impl<'a> Reader<'_, 'a> {
     fn content(&mut self, holder: &'a Value) -> IndexMap<String, Media<'a>> {
         let spelling = |media_type: &str| media_type.to_lowercase().replace(' ', "");
         entries(&holder["content"])
-            .map(|(media_type, node)| (spelling(media_type), self.media(node)))
+            .map(|(media_type, node)| (spelling(media_type), self.media(self.bundle.resolve(node))))
             .collect()
     }
 

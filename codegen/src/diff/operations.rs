@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::api::{Api, Media, Operation, Part, PartKind, Parts, Response};
 use super::changes::{Changes, Scope};
+use crate::bundle::server_url;
 use crate::compare::{Effect, Flow, list, transition, verb};
 use crate::json::elements;
 
@@ -109,7 +110,7 @@ fn covering<'r, 'a>(
 fn compare_servers<'a>(scope: &Scope, old: &'a Value, new: &'a Value, changes: &mut Changes<'a>) {
     let [old, new] = [old, new].map(|servers| -> IndexMap<_, _> {
         let url = |server: &'a Value| {
-            Some((server["url"].as_str()?.trim_end_matches('/').to_owned(), server))
+            Some((server_url(server)?.trim_end_matches('/').to_owned(), server))
         };
         elements(servers).iter().filter_map(url).collect()
     });

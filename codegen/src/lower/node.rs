@@ -1,18 +1,19 @@
-//! A schema and where it is.
+//! A value of a bundle, and where it is.
 
 use std::rc::Rc;
 
 use serde_json::Value;
 
+use crate::bundle::Bundle;
 use crate::bundle::keywords::constraint;
 use crate::ir::Notes;
 use crate::json::{elements, entries};
 use crate::pointer;
 
 #[derive(Clone, Debug)]
-pub(super) struct Node<'a> {
-    pub(super) pointer: Rc<str>,
-    pub(super) value: &'a Value,
+pub(crate) struct Node<'a> {
+    pub(crate) pointer: Rc<str>,
+    pub(crate) value: &'a Value,
 }
 
 /// What tells one value of a bundle from every other.
@@ -25,15 +26,26 @@ impl<'a> Node<'a> {
         address(self.value)
     }
 
-    pub(super) fn child(&self, keyword: &str) -> Option<Self> {
+    pub(crate) fn child(&self, keyword: &str) -> Option<Self> {
         Some(Self {
             value: self.value.get(keyword)?,
-            pointer: format!("{}/{keyword}", self.pointer).into(),
+            pointer: pointer::child(&self.pointer, keyword).into(),
         })
     }
 
+    /// The node itself or, if it is a reference, the end of its chain.
+    pub(crate) fn follow(&self, bundle: &'a Bundle) -> Self {
+        let (pointer, value) = bundle.follow(&self.pointer, self.value);
+        Self { pointer: pointer.into(), value }
+    }
+
+    /// The string under `keyword`, or an empty one.
+    pub(crate) fn text(&self, keyword: &str) -> &'a str {
+        self.value[keyword].as_str().unwrap_or_default()
+    }
+
     /// The schemas in the list under `keyword`.
-    pub(super) fn items(&self, keyword: &str) -> Vec<Self> {
+    pub(crate) fn items(&self, keyword: &str) -> Vec<Self> {
         let node = |(index, value)| Self {
             value,
             pointer: format!("{}/{keyword}/{index}", self.pointer).into(),
@@ -42,7 +54,7 @@ impl<'a> Node<'a> {
     }
 
     /// The schemas in the mapping under `keyword`.
-    pub(super) fn members(&self, keyword: &str) -> Vec<(&'a str, Self)> {
+    pub(crate) fn members(&self, keyword: &str) -> Vec<(&'a str, Self)> {
         let holder = format!("{}/{keyword}", self.pointer);
         entries(&self.value[keyword])
             .map(|(key, value)| (key, Self { value, pointer: pointer::child(&holder, key).into() }))

@@ -164,6 +164,40 @@ fn changes_to_an_operation_are_listed() {
 }
 
 #[test]
+fn a_change_is_found_wherever_its_operation_is_written() {
+    let to = |name: &str| json!({"$ref": format!("#/x-parts/{name}")});
+    let by_media = json!({"requestBody": {"content": {"application/json": to("media")}}});
+    for item in [
+        json!({"post": to("operation")}),
+        json!({"query": to("operation")}),
+        json!({"additionalOperations": {"COPY": to("operation")}}),
+        json!({"post": by_media}),
+        json!({"post": {"parameters": to("parameters")}}),
+    ] {
+        let document = |kind: &str| {
+            let schema = json!({"type": kind});
+            json!({"openapi": "3.2.0", "paths": {"/a": item}, "x-parts": {
+                "operation": {"requestBody": content(&schema)},
+                "media": {"schema": schema},
+                "parameters": [{"name": "q", "in": "query", "schema": schema}]}})
+        };
+        assert_eq!(changes(&document("number"), &document("integer")), "type-changed clients");
+    }
+    assert_eq!(
+        changes(&api(to("gone")), &api(to("lost"))),
+        "reference-removed clients; reference-added"
+    );
+}
+
+#[test]
+fn a_server_is_its_url_with_its_defaults() {
+    let at = |server: Value| api(json!({"servers": [server]}));
+    let port = |port| at(json!({"url": "http://a:{p}", "variables": {"p": {"default": port}}}));
+    assert_eq!(changes(&port(1), &at(json!({"url": "http://a:1/"}))), "");
+    assert_eq!(changes(&port(1), &port(2)), "server-removed clients; server-added");
+}
+
+#[test]
 fn a_path_parameter_may_be_renamed() {
     let document = |name: &str| {
         let parameter =

@@ -1,9 +1,10 @@
 //! Plans the bodies of requests and replies.
 
 use super::params::{name_fields, record};
-use super::schema::{Node, Schema};
+use super::schema::Schema;
 use super::{Planner, docs, skeleton};
 use crate::http::model::{Case, Choice, Content, Field, Payload, Record};
+use crate::lower::Node;
 use crate::names::{self, Scope, Wish};
 use crate::plan::Ty;
 
@@ -24,7 +25,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn replies(&mut self, name: &str, operation: &Node<'a>, method: &str) -> Replies {
         let (mut successes, mut failures) = (Vec::new(), Vec::new());
-        for (key, node) in operation.entries("responses") {
+        for (key, node) in operation.members("responses") {
             match skeleton::status(key).or((key == "default").then(|| key.to_owned())) {
                 Some(status) if status.as_str() < "4" => {
                     successes.push((status, node.follow(self.bundle)))
@@ -94,7 +95,7 @@ impl<'a> Planner<'a> {
     /// A case for each content type of `holder`, JSON first. Only a request has an `operation`.
     fn cases(&mut self, holder: &Node<'a>, status: &str, operation: Option<&str>) -> Vec<Case> {
         let mut cases = Vec::<Case>::new();
-        for (media_type, media) in holder.entries("content") {
+        for (media_type, media) in holder.members("content") {
             // A second spelling of a multipart form would define its struct again.
             if cases.iter().any(|case| matches!(case.payload, Payload::Multipart(_)))
                 && media_type.to_lowercase().starts_with("multipart/form-data")
@@ -145,10 +146,10 @@ impl<'a> Planner<'a> {
     fn payload(&mut self, media_type: &str, media: &Node<'a>, operation: Option<&str>) -> Payload {
         let media_type = media_type.to_lowercase();
         let essence = media_type.split(';').next().unwrap_or_default().trim();
-        let node = media.get("schema");
+        let node = media.child("schema");
         let schema = self.schema(node.clone());
         let is_json = essence.ends_with("/json") || essence.ends_with("+json");
-        let item = media.get("x-specloom-item").or(media.get("itemSchema"));
+        let item = media.child("x-specloom-item").or(media.child("itemSchema"));
         match (essence, operation) {
             ("text/event-stream", _) => {
                 let data = if item.is_some() {
@@ -166,14 +167,14 @@ impl<'a> Planner<'a> {
                 )
             }
             ("application/x-www-form-urlencoded", _) => {
-                let encodings = media.get("encoding");
+                let encodings = media.child("encoding");
                 let declared = schema.properties().into_iter();
                 let mut params: Vec<_> = declared
                     .map(|(name, nodes)| {
                         self.form_param(
                             name,
                             nodes,
-                            encodings.as_ref().and_then(|all| all.get(name)),
+                            encodings.as_ref().and_then(|all| all.child(name)),
                         )
                     })
                     .collect();
@@ -200,8 +201,8 @@ impl<'a> Planner<'a> {
     /// The schema of each event's data. `itemSchema` describes the whole event, of which `data`
     /// is a string that may have a `contentSchema`.
     fn event_data(&self, media: &Node<'a>) -> Option<Node<'a>> {
-        media.get("x-specloom-item").or_else(|| {
-            let data = self.schema(media.get("itemSchema")).properties().shift_remove("data")?;
+        media.child("x-specloom-item").or_else(|| {
+            let data = self.schema(media.child("itemSchema")).properties().shift_remove("data")?;
             self.schema(data).keyword("contentSchema")
         })
     }
@@ -209,7 +210,7 @@ impl<'a> Planner<'a> {
     fn form(&mut self, operation: &str, media: &Node<'a>, schema: &Schema<'a>) -> Record {
         let mut fields = Vec::new();
         for (name, nodes) in schema.properties() {
-            let encoding = media.get("encoding").and_then(|all| all.get(name));
+            let encoding = media.child("encoding").and_then(|all| all.child(name));
             let own = self.schema(nodes.clone());
             let content_type = encoding.as_ref().map(|encoding| encoding.text("contentType"));
             let content_type = content_type.or_else(|| {

@@ -12,11 +12,12 @@ use openapiv3::SecurityRequirement;
 
 use self::bodies::Replies;
 use self::params::record;
-use self::schema::{Node, Schema};
+use self::schema::Schema;
 use super::Sides;
 use super::model::{Api, Content, Operation, Scheme, Tag};
 use crate::bundle::{Bundle, OperationSite};
 use crate::json::elements;
+use crate::lower::Node;
 use crate::names::{self, Scope};
 use crate::plan::{Plan, Ty};
 use crate::report::Report;
@@ -42,7 +43,7 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
             .at(bundle.place(""))
             .help("leave out `--client` and `--server`, or give an OpenAPI document");
     }
-    let root = Node { pointer: String::new(), value: &bundle.root };
+    let root = Node { pointer: "".into(), value: &bundle.root };
     let base_url = skeleton::base_url(&bundle.root["servers"]);
     let mut planner =
         Planner { bundle, plan, report, has_schemes: false, security: Vec::new(), base_url };
@@ -51,7 +52,7 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
         Err(fault) => planner.refuse(
             "bad-security",
             fault,
-            &root.get("security").unwrap_or(root.clone()),
+            &root.child("security").unwrap_or(root.clone()),
             "write a list such as `[{bearer: []}]`",
         ),
     }
@@ -99,7 +100,7 @@ impl<'a> Planner<'a> {
     fn schemes(&mut self, root: &Node<'a>, methods: &mut Scope) -> Vec<Scheme> {
         let mut secrets = Vec::new();
         for (name, node) in
-            root.get("components").map(|all| all.entries("securitySchemes")).unwrap_or_default()
+            root.child("components").map(|all| all.members("securitySchemes")).unwrap_or_default()
         {
             match skeleton::secret(node.follow(self.bundle).value) {
                 Ok(secret) => secrets.extend(secret.map(|secret| (name, secret))),
@@ -133,7 +134,7 @@ impl<'a> Planner<'a> {
                     "a request for `{}` is also one for `{twin}`, so only one of their handlers is ever called",
                     site.path
                 );
-                let node = Node { pointer: site.pointer.clone(), value: site.value };
+                let node = Node { pointer: site.pointer.as_str().into(), value: site.value };
                 self.warn(
                     "same-route",
                     message,
@@ -150,7 +151,7 @@ impl<'a> Planner<'a> {
         site: &OperationSite<'a>,
         function: String,
     ) -> Option<(String, Operation)> {
-        let node = Node { pointer: site.pointer.clone(), value: site.value };
+        let node = Node { pointer: site.pointer.as_str().into(), value: site.value };
         let (name, path, method) = (&site.name, site.path, site.method.to_uppercase());
         let facts = skeleton::operation(site.value)
             .inspect_err(|fault| {
@@ -177,9 +178,10 @@ impl<'a> Planner<'a> {
             );
             return None;
         }
-        let parameters = site.parameters().map(|(pointer, value)| Node { pointer, value });
+        let parameters =
+            site.parameters().map(|(pointer, value)| Node { pointer: pointer.into(), value });
         let (path_params, others) = self.parameters(path, &node, parameters.collect());
-        let body = node.get("requestBody").map(|body| body.follow(self.bundle));
+        let body = node.child("requestBody").map(|body| body.follow(self.bundle));
         let Replies { output, headers, error } = self.replies(name, &node, &method);
 
         let servers = site.value.get("servers").or(site.item.get("servers"));

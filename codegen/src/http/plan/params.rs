@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::schema::Node;
 use super::skeleton::{self, Placement};
 use super::{Planner, docs};
 use crate::http::model::{Content, Field, Location, Param, Record, Shape, Style};
+use crate::lower::Node;
 use crate::names::{self, Scope, Wish};
 use crate::plan::Ty;
 
@@ -89,7 +89,7 @@ impl<'a> Planner<'a> {
     /// The headers of any of `responses`. One is required only if all of them require it.
     pub(super) fn headers(&mut self, responses: &[Node<'a>]) -> Vec<Field> {
         let mut headers = IndexMap::<String, (Field, usize)>::new();
-        for (name, node) in responses.iter().flat_map(|response| response.entries("headers")) {
+        for (name, node) in responses.iter().flat_map(|response| response.members("headers")) {
             let key = name.to_lowercase();
             let filler = json!({"in": "header", "name": name});
             if let Some(field) =
@@ -108,9 +108,9 @@ impl<'a> Planner<'a> {
     /// A parameter or a header, yet to be named.
     fn field(&mut self, node: &Node<'a>, filler: Value) -> Option<Field> {
         let placement = self.placement(node, filler)?;
-        let media = node.entries("content").into_iter().next();
+        let media = node.members("content").into_iter().next();
         let is_json = media.as_ref().is_some_and(|(media_type, _)| media_type.contains("json"));
-        let schema = media.map_or_else(|| node.get("schema"), |(_, media)| media.get("schema"));
+        let schema = media.map_or_else(|| node.child("schema"), |(_, media)| media.child("schema"));
         let composed = self.schema(schema.clone());
         let fallback = if is_json { Ty::Any } else { Ty::String };
         let (ty, is_nullable) = self.bare_ty(schema.as_ref(), fallback);
@@ -147,7 +147,8 @@ impl<'a> Planner<'a> {
     ) -> Param {
         let (mut style, mut is_reserved) = (None, false);
         if let Some(encoding) = encoding {
-            if ["style", "explode", "allowReserved"].iter().any(|key| encoding.get(key).is_some()) {
+            if ["style", "explode", "allowReserved"].iter().any(|key| encoding.child(key).is_some())
+            {
                 let placement = self.placement(&encoding, json!({"in": "query", "name": name}));
                 is_reserved = placement.as_ref().is_some_and(|placement| placement.is_reserved);
                 style = placement.map(|placement| (placement.style, placement.explode));

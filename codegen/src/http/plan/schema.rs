@@ -7,48 +7,11 @@ use serde_json::Value;
 
 use crate::bundle::Bundle;
 use crate::http::model::Shape;
-use crate::json::{elements, entries};
-use crate::pointer;
+use crate::json::elements;
+use crate::lower::Node;
 
 /// The most schemas that one parameter's shape describes. Values past them are read as text.
 const MOST_SHAPES: usize = 2_000;
-
-/// A node of the bundle, and where it is.
-#[derive(Clone)]
-pub(super) struct Node<'a> {
-    pub(super) pointer: String,
-    pub(super) value: &'a Value,
-}
-
-impl<'a> Node<'a> {
-    pub(super) fn get(&self, key: &str) -> Option<Self> {
-        Some(Self { value: self.value.get(key)?, pointer: pointer::child(&self.pointer, key) })
-    }
-
-    /// The members of the object at `key`.
-    pub(super) fn entries(&self, key: &str) -> Vec<(&'a str, Self)> {
-        let above = pointer::child(&self.pointer, key);
-        let member = |(name, value)| (name, Self { pointer: pointer::child(&above, name), value });
-        entries(&self.value[key]).map(member).collect()
-    }
-
-    /// The items of the list at `key`.
-    pub(super) fn elements(&self, key: &str) -> Vec<Self> {
-        let item =
-            |(index, value)| Self { pointer: format!("{}/{key}/{index}", self.pointer), value };
-        elements(&self.value[key]).iter().enumerate().map(item).collect()
-    }
-
-    /// The node itself or, if it is a reference, the end of its chain.
-    pub(super) fn follow(&self, bundle: &'a Bundle) -> Self {
-        let (pointer, value) = bundle.follow(&self.pointer, self.value);
-        Self { pointer, value }
-    }
-
-    pub(super) fn text(&self, key: &str) -> &'a str {
-        self.value[key].as_str().unwrap_or_default()
-    }
-}
 
 /// A schema with all those that it is composed of.
 pub(super) struct Schema<'a> {
@@ -67,10 +30,10 @@ impl<'a> Schema<'a> {
                 continue;
             }
             for (keyword, applies) in [("oneOf", false), ("anyOf", false), ("allOf", applies)] {
-                stack.extend(node.elements(keyword).into_iter().rev().map(|each| (each, applies)));
+                stack.extend(node.items(keyword).into_iter().rev().map(|each| (each, applies)));
             }
             if let Some((pointer, value)) = bundle.target(node.value) {
-                stack.push((Node { pointer: pointer.to_owned(), value }, applies));
+                stack.push((Node { pointer: pointer.into(), value }, applies));
             }
             parts.push((node, applies));
         }
@@ -121,21 +84,22 @@ impl<'a> Schema<'a> {
 
     /// The value of `keyword` in the first part that has it and always applies.
     pub(super) fn keyword(&self, keyword: &str) -> Option<Node<'a>> {
-        self.parts.iter().filter(|(_, applies)| *applies).find_map(|(node, _)| node.get(keyword))
+        self.parts.iter().filter(|(_, applies)| *applies).find_map(|(node, _)| node.child(keyword))
     }
 
     /// What any part says of the items of a list.
     pub(super) fn items(&self) -> Self {
-        let items = self.parts.iter().flat_map(|(node, _)| {
-            node.elements("prefixItems").into_iter().chain(node.get("items"))
-        });
+        let items = self
+            .parts
+            .iter()
+            .flat_map(|(node, _)| node.items("prefixItems").into_iter().chain(node.child("items")));
         Self::new(self.bundle, items)
     }
 
     /// Each property, with every part's schema for it.
     pub(super) fn properties(&self) -> IndexMap<&'a str, Vec<Node<'a>>> {
         let mut properties = IndexMap::<_, Vec<_>>::new();
-        for (name, node) in self.parts.iter().flat_map(|(node, _)| node.entries("properties")) {
+        for (name, node) in self.parts.iter().flat_map(|(node, _)| node.members("properties")) {
             properties.entry(name).or_default().push(node);
         }
         properties
@@ -148,8 +112,8 @@ impl<'a> Schema<'a> {
 
     /// What undeclared properties hold, if the schema expects any.
     pub(super) fn others(&self) -> Option<Self> {
-        let patterns = self.parts.iter().flat_map(|(node, _)| node.entries("patternProperties"));
-        let rest = self.parts.iter().filter_map(|(node, _)| node.get("additionalProperties"));
+        let patterns = self.parts.iter().flat_map(|(node, _)| node.members("patternProperties"));
+        let rest = self.parts.iter().filter_map(|(node, _)| node.child("additionalProperties"));
         let nodes: Vec<_> = patterns.map(|(_, node)| node).chain(rest).collect();
         let is_expected = nodes.iter().any(|node| *node.value != false);
         (is_expected || (nodes.is_empty() && self.properties().is_empty()))

@@ -7,7 +7,9 @@ use openapiv3::{APIKeyLocation, Parameter, PathStyle, QueryStyle, SecurityScheme
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::bundle::server_url;
 use crate::http::model::{Location, Secret, Style};
+use crate::json::elements;
 
 /// `node`'s `keys` as a `T`. `filler` has what a `T` needs besides.
 fn read<T: DeserializeOwned>(node: &Value, keys: &[&str], mut filler: Value) -> Result<T, String> {
@@ -107,13 +109,8 @@ pub(super) fn secret(node: &Value) -> Result<Option<Secret>, String> {
     }))
 }
 
-/// The first absolute URL among `servers`, with each variable at its default.
+/// The first absolute URL among `servers`.
 pub(super) fn base_url(servers: &Value) -> Option<String> {
-    servers.as_array()?.iter().find_map(|server| {
-        let server: openapiv3::Server = read(server, &["url", "variables"], json!({})).ok()?;
-        let url = server.variables.iter().flatten().fold(server.url, |url, (name, variable)| {
-            url.replace(&format!("{{{name}}}"), &variable.default)
-        });
-        (url.starts_with("http://") || url.starts_with("https://")).then_some(url)
-    })
+    let mut urls = elements(servers).iter().filter_map(server_url);
+    urls.find(|url| url.starts_with("http://") || url.starts_with("https://"))
 }
