@@ -33,6 +33,13 @@ impl Match {
     }
 }
 
+impl Dialect {
+    /// Whether the index of terms collects all of a term's rows before a limit applies, as GIN does.
+    pub(crate) fn collects_every_match(self) -> bool {
+        self == Self::Postgres
+    }
+}
+
 /// A statement in the making. Its text can only come from literals.
 #[must_use]
 pub(crate) struct Query {
@@ -98,6 +105,45 @@ impl Query {
         };
         let terms = terms.spell(self.dialect);
         self.sql(before).value(terms).sql(after)
+    }
+
+    /// As [`Self::versions_matching`], but reads the newest `rows` of `memories` and not the index.
+    ///
+    /// Only for PostgreSQL; see [`Dialect::collects_every_match`].
+    pub(crate) fn recent_versions_matching(
+        self,
+        memories: &[String],
+        rows: usize,
+        terms: &Match,
+    ) -> Self {
+        // A range in place of `=`, and a limit that the planner cannot see, leave it no better
+        // plan than to walk `memory_versions_by_age` backwards, whatever its statistics.
+        self.sql(
+            "(SELECT * FROM (SELECT stamp AS found, *, ' ' || terms || ' ' AS spaced FROM \
+             (SELECT v.* FROM memories m, LATERAL (SELECT * FROM memory_versions \
+             WHERE memory_id BETWEEN m.id AND m.id ORDER BY memory_id DESC, stamp DESC \
+             LIMIT (SELECT",
+        )
+        .value(rows)
+        .sql(")) AS v WHERE m.id")
+        .among(memories)
+        .sql("ORDER BY stamp DESC LIMIT")
+        .value(rows)
+        .sql(") AS recent OFFSET 0) AS padded WHERE")
+        .spaced_has(terms)
+        .sql(") AS hits")
+    }
+
+    /// Searches the text itself, which is several times faster than making a `tsvector` of it.
+    fn spaced_has(self, terms: &Match) -> Self {
+        let (parts, start, joint) = match terms {
+            Match::Term(term) => {
+                return self.sql("strpos(spaced,").value(format!(" {term} ")).sql(") > 0");
+            }
+            Match::All(parts) => (parts, "(true", "AND"),
+            Match::Any(parts) => (parts, "(false", "OR"),
+        };
+        parts.iter().fold(self.sql(start), |query, part| query.sql(joint).spaced_has(part)).sql(")")
     }
 
     pub(crate) fn finish(self) -> Statement {

@@ -30,10 +30,16 @@ pub(super) struct Node {
 #[derive(Default)]
 pub(super) struct Scope {
     pub ids: Vec<String>,
-    /// How many active records they hold.
-    pub records: i64,
+    /// How many active records each holds.
+    pub sizes: Vec<usize>,
     /// What to tell the caller was left out.
     pub degraded: Vec<String>,
+}
+
+impl Scope {
+    pub fn records(&self) -> usize {
+        self.sizes.iter().sum()
+    }
 }
 
 /// Every operation is a method of this, and first asks it what the member may do.
@@ -153,7 +159,8 @@ impl Access {
         }
         let all: HashSet<_> = roots.iter().cloned().chain(below).collect();
         scope.ids = all.into_iter().filter(|id| self.may(id, Privileges::READ)).collect();
-        scope.records = scope.ids.iter().map(|id| self.nodes[id].records).sum();
+        let size = |id| self.nodes[id].records.try_into().unwrap_or(0);
+        scope.sizes = scope.ids.iter().map(size).collect();
         Ok(scope)
     }
 

@@ -224,3 +224,29 @@ async fn named_and_free_queries_read_one_memory_with_checked_parameters() {
         .ok();
     memory.by(server.bob()).post("/queries/deals", acme).await.refused(403, "memory_forbidden");
 }
+
+#[tokio::test]
+async fn large_memory_ranks_common_words_alike_whether_they_are_recent_or_old() {
+    let (_server, memory) = start().await;
+    for batch in 0..17 {
+        // In the end no recent record has the one word, and all have the other.
+        let word = if batch < 2 { "early" } else { "late" };
+        let episode = |n| json!({"title": format!("{word} {}", batch * 250 + n), "content": "x"});
+        let episodes: Vec<_> = (0..250).map(episode).collect();
+        memory.post("/observe", json!({"episodes": episodes})).await.ok();
+    }
+    memory.say("Quillon").await;
+    let mut scores = Vec::new();
+    for (word, newest) in [("early", 499), ("late", 4249)] {
+        let recall = memory.recall(json!({"query": format!("Quillon {word}"), "limit": 3})).await;
+        assert_eq!(
+            each(&recall["results"], "/record/title"),
+            ["Quillon".into(), format!("{word} {newest}"), format!("{word} {}", newest - 1)]
+        );
+        scores.push(recall["results"][1]["score"].clone());
+    }
+    assert_eq!(scores[0], scores[1]);
+    let both = memory.find(json!({"query": "Quillon early late", "limit": 2})).await;
+    assert_eq!(both, ["Quillon", "late 4249"]);
+    assert_eq!(memory.find(json!({"query": "Quillon lat"})).await, ["Quillon"]);
+}

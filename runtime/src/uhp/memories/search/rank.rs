@@ -53,8 +53,7 @@ pub struct Ranking {
 
 impl Access {
     pub(super) async fn rank(&self, search: &Search<'_>) -> Result<Ranking> {
-        let within = Select::new(&search.scope.ids, search.view);
-        let mut select = within.clone().of_types(search.types);
+        let mut select = Select::new(&search.scope.ids, search.view).of_types(search.types);
         if let Some(filter) = search.filter {
             select = filter.narrow(select);
         }
@@ -75,7 +74,7 @@ impl Access {
 
         // Without a question every match has every word, and their rarity hardly changes the order.
         if search.question.is_some() {
-            let counts = self.weigh(&within, search.scope.records, &mut ranking.weights).await?;
+            let counts = self.weigh(search, &mut ranking.weights).await?;
             if required.is_empty() {
                 self.score_any(search, select, counts, &mut ranking).await?;
                 return Ok(ranking);
@@ -90,17 +89,17 @@ impl Access {
     /// Weighs each word by its rarity. Gives those that occur with their counts, the rarest first.
     async fn weigh(
         &self,
-        within: &Select<'_>,
-        records: i64,
+        search: &Search<'_>,
         weights: &mut BTreeMap<String, f64>,
     ) -> Result<Vec<(usize, String)>> {
+        let within = Select::new(&search.scope.ids, search.view).maybe_common(search.scope);
+        let records = search.scope.records() as f64;
         let selects: Vec<_> =
             weights.keys().map(|word| within.clone().matching(Match::Term(word.clone()))).collect();
         let tallies: Vec<_> = selects.iter().map(|select| self.tally(select, COMMON)).collect();
         let mut counts: Vec<_> =
             try_join_all(tallies).await?.into_iter().zip(weights.keys().cloned()).collect();
         for (count, word) in &counts {
-            let records = records as f64;
             // All that is known of a common word is that it lies between these two.
             let count =
                 if *count == COMMON { (COMMON as f64 * records).sqrt() } else { *count as f64 };
@@ -142,6 +141,7 @@ impl Access {
         };
         // Once a rare word has matched, the others only fill the page.
         let wanted = if ranking.hits.is_empty() { CANDIDATES } else { search.limit.max(32) };
+        let select = select.maybe_common(search.scope);
         for terms in rounds {
             if ranking.hits.get(search.limit - 1).is_none_or(|(last, _)| *last < reach) {
                 self.score(search, &select.clone().matching(terms), wanted, ranking).await?;
