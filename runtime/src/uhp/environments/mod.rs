@@ -32,7 +32,7 @@ use url::Url;
 pub use self::runner::{Command, Finished, Runner};
 pub(super) use self::table::check_owner;
 use super::folders::Cache;
-use super::server::{Chapter, Gate};
+use super::server::{Chapter, Gate, storage_fails_as};
 use super::{ApiError, ErrorCode};
 use crate::engine::Engine;
 use crate::net::AddressRules;
@@ -122,7 +122,8 @@ impl Environments {
 
 impl Chapter for Environments {
     fn routes(self: Arc<Self>, gate: Gate) -> Router {
-        server::environments_routes(self, gate).into_router()
+        let routes = server::environments_routes(self, gate).into_router();
+        storage_fails_as(ErrorCode::EnvironmentUnavailable, routes)
     }
 
     fn announce(&self, discovery: &mut Discovery) {

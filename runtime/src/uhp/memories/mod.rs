@@ -24,7 +24,8 @@ pub use member::Groups;
 use self::access::Access;
 use self::agent::Agents;
 use self::member::Member;
-use super::server::{Chapter, Gate};
+use super::ErrorCode;
+use super::server::{Chapter, Gate, storage_fails_as};
 use crate::auth::Principal;
 use crate::engine::Engine;
 
@@ -57,7 +58,8 @@ impl Memories {
 
 impl Chapter for Memories {
     fn routes(self: Arc<Self>, gate: Gate) -> Router {
-        server::memories_routes(self, gate).into_router()
+        let routes = server::memories_routes(self, gate).into_router();
+        storage_fails_as(ErrorCode::MemoryUnavailable, routes)
     }
 
     fn announce(&self, discovery: &mut Discovery) {

@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
-use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json, Router};
 use specloom_generated::support::http::{Rejection, RejectionKind};
 
 use crate::auth::AuthError;
@@ -26,7 +26,9 @@ impl IntoResponse for ApiError {
         let repeat = self.is_retryable()
             && status != StatusCode::CONFLICT
             && ![OUTCOME_UNKNOWN, INTERNAL].contains(&self.error.code.as_str());
-        let mut response = (status, Json(self.into_envelope())).into_response();
+        let of_storage = (self.error.code == STORAGE).then(|| StorageFailure(self.clone()));
+        let mut response =
+            (status, of_storage.map(Extension), Json(self.into_envelope())).into_response();
         let headers = response.headers_mut();
         if status == StatusCode::UNAUTHORIZED {
             headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
@@ -37,6 +39,21 @@ impl IntoResponse for ApiError {
         };
         response
     }
+}
+
+/// Marks the reply to a failure of storage.
+#[derive(Clone)]
+struct StorageFailure(ApiError);
+
+/// Has `routes` report a failure of storage with `code`, their chapter's own for it (Errors §1).
+pub(crate) fn storage_fails_as(code: ErrorCode, routes: Router) -> Router {
+    routes.layer(axum::middleware::map_response(move |mut response: Response| async move {
+        let Some(StorageFailure(mut failure)) = response.extensions_mut().remove() else {
+            return response;
+        };
+        failure.error.code = code.as_str().into();
+        failure.into_response()
+    }))
 }
 
 impl From<AuthError> for ApiError {

@@ -30,7 +30,11 @@ pub use error::internal;
 pub use files::download;
 pub use gate::Gate;
 pub use harnesses::Described;
-pub(super) use {error::too_large, harnesses::OWN_MODEL, request::shallow};
+pub(super) use {
+    error::{storage_fails_as, too_large},
+    harnesses::OWN_MODEL,
+    request::shallow,
+};
 
 use crate::auth::Tokens;
 use crate::engine::{Engine, Harness};

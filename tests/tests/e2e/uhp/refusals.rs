@@ -1,6 +1,7 @@
 //! Bad requests and stated limits: each gets an envelope that names the field or the limit.
 
 use serde_json::{Value, json};
+use specloom_runtime::store::sql;
 use specloom_tests::harness::{ECHO, Method, TestServer};
 
 use super::{doer, hanging, text};
@@ -129,4 +130,20 @@ async fn drivers_panic_fails_only_its_task() {
         ("partial".into(), &json!("crashed"))
     );
     assert_eq!(text(&server.alice().run(super::after(&failed, "say ok")).await), "ok");
+}
+
+#[tokio::test]
+async fn failure_of_storage_has_the_code_of_its_chapter() {
+    let server = TestServer::start(ECHO).await;
+    for (table, route, code) in [
+        ("environments", "/v1/environments", "environment_unavailable"),
+        ("memory_grants", "/v1/memories", "memory_unavailable"),
+        ("harnesses", "/v1/harnesses", "specloom_storage_unavailable"),
+    ] {
+        let hide = sql(format!("ALTER TABLE {table} RENAME TO hidden_{table}"));
+        server.engine().store().execute(hide).await.unwrap();
+        let reply = server.alice().get(route).await;
+        assert_eq!(reply.headers["retry-after"], "1");
+        assert!(reply.refused(503, code)["detail"]["correlation_id"].is_string());
+    }
 }
