@@ -30,3 +30,13 @@ pub const VERSIONS: [&str; 5] =
 
 /// The header in which a client asks for a version and a server says which it used.
 pub const VERSION_HEADER: &str = "uhp-version";
+
+/// Whether `url` names this machine, as far as that can be told with no look-up.
+#[cfg(any(feature = "client", feature = "server"))]
+fn is_loopback(url: &url::Url) -> bool {
+    url.host().is_some_and(|host| match host {
+        url::Host::Domain(name) => name == "localhost",
+        url::Host::Ipv4(address) => address.is_loopback(),
+        url::Host::Ipv6(address) => address.is_loopback(),
+    })
+}

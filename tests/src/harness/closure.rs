@@ -1,10 +1,18 @@
 //! A driver made from a closure.
 
 use specloom_runtime::driver::{
-    Cancel, Capabilities, Context, Driver, Failure, Outcome, Sink, async_trait,
+    Cancel, Capabilities, Context, Driver, Failure, Model, Outcome, Sink, async_trait,
 };
 
-pub(super) struct Closure<F>(pub F);
+/// A driver that takes a workspace, tools, skills and mounts.
+pub struct Closure<F> {
+    /// Its base.
+    pub base: &'static str,
+    /// The models that it runs. With none, it takes any.
+    pub models: &'static [&'static str],
+    /// What it does in a turn.
+    pub turn: F,
+}
 
 #[async_trait]
 impl<F, T> Driver for Closure<F>
@@ -13,7 +21,11 @@ where
     T: Future<Output = Result<Outcome, Failure>> + Send + 'static,
 {
     fn base(&self) -> &str {
-        "closure"
+        self.base
+    }
+
+    fn models(&self) -> Vec<Model> {
+        self.models.iter().map(|id| Model::new(*id)).collect()
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -27,6 +39,6 @@ where
     }
 
     async fn run(&self, context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, Failure> {
-        (self.0)(context, sink, cancel).await
+        (self.turn)(context, sink, cancel).await
     }
 }

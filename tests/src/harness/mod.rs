@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use caller::{Caller, EventReader, Reply};
+pub use closure::Closure;
 pub(crate) use database::{DATABASE_VARIABLE, fresh_database};
 pub use reqwest::Method;
 pub use rustix::process::Signal;
@@ -98,7 +99,8 @@ impl TestServer {
     ) where
         T: Future<Output = Result<Outcome, Failure>> + Send + 'static,
     {
-        self.engine().put_harness(Harness::new(id, Arc::new(closure::Closure(turn))));
+        let driver = Closure { base: "closure", models: &[], turn };
+        self.engine().put_harness(Harness::new(id, Arc::new(driver)));
     }
 
     /// The first principal.

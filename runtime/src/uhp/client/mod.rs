@@ -17,11 +17,11 @@ pub use specloom_generated::uhp::client::Client as Api;
 use specloom_generated::uhp::operations::CreateResponseOutput;
 use specloom_generated::uhp::{CreateResponseRequest, Discovery, ErrorEnvelope, Response};
 use tokio::sync::OnceCell;
-use url::{Host, Url};
+use url::Url;
 
 pub use self::error::ClientError;
 pub use self::stream::TaskStream;
-use super::VERSIONS;
+use super::{VERSIONS, is_loopback};
 
 /// A connection pool to one server, with what has been learned of it. Clones share both.
 #[derive(Clone, Debug)]
@@ -135,12 +135,4 @@ impl From<Api> for Client {
         let learned = Learned { version: Mutex::new(VERSIONS[0]), discovery: OnceCell::new() };
         Self { api, learned: Arc::new(learned), retries: 8, silence_limit: Duration::from_secs(90) }
     }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    url.host().is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    })
 }

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::{Request, State};
 use axum::http::header::IF_MATCH;
-use axum::http::request::Parts;
-use specloom_generated::support::http::{Hooks, Operation, Rejection, Reply};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use percent_encoding::percent_decode_str;
+use specloom_generated::support::http::{Hooks, Reply};
 use specloom_generated::uhp::{
     self as wire, DeleteHarnessResponse, DeleteHarnessResponseSessions, FileList, HarnessCreate,
     operations as ops, server,
@@ -21,44 +24,30 @@ use crate::uhp::server::{Described, Gate, ids};
 use crate::uhp::{ApiError, ErrorCode};
 
 pub(super) fn router(harnesses: Arc<Harnesses>, gate: Gate) -> Router {
-    let first = PreconditionFirst { harnesses: harnesses.clone(), gate: gate.clone() };
-    server::harness_management_routes(harnesses.clone(), first)
-        .merge(server::plugins_routes(harnesses, gate))
+    server::harness_management_routes(harnesses.clone(), gate.clone())
+        .merge(server::plugins_routes(harnesses.clone(), gate.clone()))
         .into_router()
+        .layer(from_fn_with_state((harnesses, gate), precondition_first))
 }
 
 /// Judges an update's scope and `If-Match` before its body is read (Harnesses §5.2).
-struct PreconditionFirst {
-    harnesses: Arc<Harnesses>,
-    gate: Gate,
-}
-
-impl Hooks for PreconditionFirst {
-    type Caller = Principal;
-    type Error = ApiError;
-
-    async fn identify(
-        &self,
-        operation: &'static Operation,
-        request: &Parts,
-    ) -> Result<Principal, ApiError> {
-        let caller = self.gate.identify(operation, request).await?;
-        if operation.id == ops::UPDATE_HARNESS.id {
-            let id = request.uri.path().rsplit('/').next().unwrap_or_default();
-            let if_match =
-                request.headers.get(IF_MATCH).map(|tags| tags.to_str().unwrap_or_default());
-            changeable(&*self.harnesses.named(&caller, id).await?, if_match)?;
-        }
-        Ok(caller)
+async fn precondition_first(
+    State((harnesses, gate)): State<(Arc<Harnesses>, Gate)>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    let (parts, body) = request.into_parts();
+    let update = &ops::UPDATE_HARNESS;
+    if let Some((folder, id)) = parts.uri.path().rsplit_once('/')
+        && parts.method == update.method
+        && update.path.strip_suffix("/{harness_id}") == Some(folder)
+    {
+        let caller = gate.identify(update, &parts).await?;
+        let id = percent_decode_str(id).decode_utf8_lossy();
+        let if_match = parts.headers.get(IF_MATCH).map(|tags| tags.to_str().unwrap_or_default());
+        changeable(&*harnesses.named(&caller, &id).await?, if_match)?;
     }
-
-    fn reject(&self, operation: &'static Operation, rejection: Rejection) -> ApiError {
-        self.gate.reject(operation, rejection)
-    }
-
-    fn body_limit(&self, operation: &'static Operation) -> u64 {
-        self.gate.body_limit(operation)
-    }
+    Ok(next.run(Request::from_parts(parts, body)).await)
 }
 
 impl server::HarnessManagementApi for Harnesses {

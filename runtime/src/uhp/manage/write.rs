@@ -18,7 +18,7 @@ use super::{Harnesses, fields, unfit};
 use crate::auth::Principal;
 use crate::engine::{Harness, Idempotency};
 use crate::store::{Json, Statement, Store, StoreError, Write, sql};
-use crate::uhp::server::{OWN_MODEL, ids, too_large};
+use crate::uhp::server::{OWN_MODEL, idempotency, ids, too_large};
 use crate::uhp::{ApiError, ErrorCode, environments};
 
 const MOST_HARNESSES: i64 = 1000;
@@ -34,13 +34,8 @@ impl Harnesses {
         key: Option<String>,
         mut body: HarnessCreate,
     ) -> Result<Arc<Harness>, ApiError> {
-        if key.as_ref().is_some_and(|key| !(1..=255).contains(&key.len())) {
-            return Err(
-                unfit("Idempotency-Key", "An idempotency key is 1 to 255 bytes.").with_status(400)
-            );
-        }
         fields::respell(&mut body)?;
-        let idempotency = key.map(|key| Idempotency::of(key, json!(body)));
+        let idempotency = key.map(|key| idempotency(key, json!(body))).transpose()?;
         let base = body.base.clone().unwrap_or_default();
         loop {
             if let Some(first) = self.first_result(caller, idempotency.as_ref()).await? {

@@ -5,13 +5,19 @@ use specloom_generated::uhp::{self as wire, operations as ops, server};
 
 use super::error::{Result, unsupported};
 use super::member::Privileges;
+use super::record::Draft;
 use super::record::files::Uploads;
-use super::record::{Draft, Retry};
 use super::{Memories, provider};
 use crate::auth::Principal;
+use crate::engine::Idempotency;
 use crate::uhp::ApiError;
+use crate::uhp::server::idempotency;
 
 const NO_CONSOLIDATION: &str = "This provider does not consolidate.";
+
+fn retry(key: Option<String>, request: impl serde::Serialize) -> Result<Option<Idempotency>> {
+    key.map(|key| idempotency(key, serde_json::json!(request))).transpose()
+}
 
 impl Memories {
     fn uploads<'a>(&'a self, owner: &'a Principal) -> Option<Uploads<'a>> {
@@ -116,7 +122,7 @@ impl server::MemoriesApi for Memories {
         params: ops::ObserveMemoryParams,
         request: wire::MemoryObserve,
     ) -> Result<Reply<ops::ObserveMemoryOutput>> {
-        let retry = Retry::new(params.idempotency_key, ("observe", &request))?;
+        let retry = retry(params.idempotency_key, ("observe", &request))?;
         let episodes = request.episodes.iter().map(Draft::of).collect::<Result<_>>()?;
         let kept =
             self.access(&caller).observe(&id, episodes, retry, self.uploads(&caller)).await?;
@@ -163,7 +169,7 @@ impl server::MemoriesApi for Memories {
         params: ops::RememberRecordParams,
         request: wire::MemoryRecordCreate,
     ) -> Result<Reply<wire::MemoryRecord>> {
-        let retry = Retry::new(params.idempotency_key, ("remember", &request))?;
+        let retry = retry(params.idempotency_key, ("remember", &request))?;
         Ok(self
             .access(&caller)
             .remember(&id, Draft::of(&request)?, retry, self.uploads(&caller))
@@ -189,7 +195,7 @@ impl server::MemoriesApi for Memories {
         params: ops::ReviseMemoryRecordParams,
         request: wire::MemoryRecordRevise,
     ) -> Result<Reply<wire::MemoryRecord>> {
-        let retry = Retry::new(params.idempotency_key, ("revise", &record, &request))?;
+        let retry = retry(params.idempotency_key, ("revise", &record, &request))?;
         Ok(self
             .access(&caller)
             .revise(&id, &record, Draft::of(&request)?, retry, self.uploads(&caller))
@@ -204,7 +210,7 @@ impl server::MemoriesApi for Memories {
         record: String,
         params: ops::ForgetMemoryRecordParams,
     ) -> Result<Reply<wire::MemoryRecord>> {
-        let retry = Retry::new(params.idempotency_key, ("forget", &record))?;
+        let retry = retry(params.idempotency_key, ("forget", &record))?;
         Ok(self.access(&caller).forget(&id, &record, retry).await?.into())
     }
 

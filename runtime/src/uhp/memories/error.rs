@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::uhp::server::depth;
 use crate::uhp::{ApiError, ErrorCode};
 
 pub(super) type Result<T> = std::result::Result<T, ApiError>;
@@ -42,13 +43,6 @@ pub(super) fn named(param: &str, name: &str) -> Result<()> {
 
 /// Refuses JSON of more than `bytes`, or nested more than `levels` deep.
 pub(super) fn modest(param: &str, value: &Value, bytes: usize, levels: usize) -> Result<()> {
-    fn depth(value: &Value) -> usize {
-        match value {
-            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-            Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-            _ => 0,
-        }
-    }
     at_most(param, depth(value), levels, "levels of nesting")?;
     at_most(param, value.to_string().len(), bytes, "bytes of JSON")
 }

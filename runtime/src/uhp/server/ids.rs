@@ -13,9 +13,7 @@ pub fn harness(id: &str) -> String {
 
 /// The config id inside a harness's wire id.
 pub fn parse_harness(id: &str) -> Result<&str, ApiError> {
-    id.strip_prefix("chrn_")
-        .filter(|id| !id.contains('\0'))
-        .ok_or_else(|| not_found(Missing::Harness))
+    id.strip_prefix("chrn_").ok_or_else(|| not_found(Missing::Harness))
 }
 
 /// The wire id of a task.

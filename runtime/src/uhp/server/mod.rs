@@ -33,7 +33,7 @@ pub use harnesses::Described;
 pub(super) use {
     error::{storage_fails_as, too_large},
     harnesses::OWN_MODEL,
-    request::shallow,
+    request::{depth, idempotency, shallow},
 };
 
 use crate::auth::Tokens;

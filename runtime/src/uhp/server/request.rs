@@ -46,7 +46,7 @@ impl Face {
             return Err(invalid("branch", "A branch needs `previous_response_id`."));
         }
         let secret = self.asked_for_secret(&caller, previous, &request.input).await?;
-        let idempotency = key.map(|key| idempotency(key, &request, secret)).transpose()?;
+        let idempotency = key.map(|key| idempotency(key, work(&request, secret))).transpose()?;
 
         let mut input = match std::mem::replace(&mut request.input, String::new().into()) {
             CreateResponseRequestInput::String(prompt) => Input { prompt, ..Input::default() },
@@ -137,17 +137,7 @@ impl Face {
 }
 
 /// Two requests are the same if they ask for the same work, however they want it delivered.
-fn idempotency(
-    key: String,
-    request: &CreateResponseRequest,
-    secret: bool,
-) -> Result<Idempotency, ApiError> {
-    if !(1..=KEY_BYTES).contains(&key.len()) {
-        return Err(invalid(
-            "Idempotency-Key",
-            &format!("An idempotency key is 1 to {KEY_BYTES} bytes."),
-        ));
-    }
+fn work(request: &CreateResponseRequest, secret: bool) -> Value {
     let mut work = json!(request);
     if let Some(fields) = work.as_object_mut() {
         fields.retain(|name, value| {
@@ -158,6 +148,15 @@ fn idempotency(
     let items = work["input"].as_array_mut().filter(|_| secret);
     for item in items.into_iter().flatten() {
         item["answer"] = Value::Null;
+    }
+    work
+}
+
+/// The `Idempotency-Key` of any request, with the `work` that it asks for.
+pub(crate) fn idempotency(key: String, work: Value) -> Result<Idempotency, ApiError> {
+    if !(1..=KEY_BYTES).contains(&key.len()) {
+        let message = format!("An idempotency key is 1 to {KEY_BYTES} bytes.");
+        return Err(invalid("Idempotency-Key", &message));
     }
     Ok(Idempotency::of(key, work))
 }
@@ -211,14 +210,16 @@ fn budget(name: &str, given: &Field<i64>) -> Result<Option<u64>, ApiError> {
     given.value().map(|number| positive(number).ok_or_else(refuse)).transpose()
 }
 
-pub(crate) fn shallow(param: &str, value: &Value) -> Result<(), ApiError> {
-    fn depth(value: &Value) -> usize {
-        match value {
-            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-            Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-            _ => 0,
-        }
+/// How many lists and objects lie around the innermost part of `value`.
+pub(crate) fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
+}
+
+pub(crate) fn shallow(param: &str, value: &Value) -> Result<(), ApiError> {
     if depth(value) <= DEPTH {
         return Ok(());
     }

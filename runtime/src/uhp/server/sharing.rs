@@ -89,9 +89,6 @@ impl server::SharingApi for Sharing {
     }
 
     async fn get_shared_session(&self, id: String) -> Result<Reply<SharedSession>, ApiError> {
-        if id.contains('\0') {
-            return Err(not_shared());
-        }
         let find = sql("SELECT session_id, principal FROM shares WHERE id = $1").bind(id);
         let row = self.engine.store().optional(find).await?.ok_or_else(not_shared)?;
         let (id, owner) = (row.get::<SessionId>(0)?, Principal::from(row.get::<String>(1)?));

@@ -9,11 +9,9 @@ mod tools;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use specloom_runtime::driver::{
-    Cancel, Capabilities, Context, Driver, Failure, Model, Outcome, Sink, async_trait,
-};
+use specloom_runtime::driver::{Cancel, Context, Outcome, Sink};
 use specloom_runtime::engine::Harness;
-use specloom_tests::harness::{Caller, ECHO, Reply, TestServer};
+use specloom_tests::harness::{Caller, Closure, ECHO, Reply, TestServer};
 use specloom_tests::project::path_of;
 use tokio::net::TcpListener;
 use tokio::sync::{Mutex, mpsc};
@@ -40,7 +38,20 @@ impl Fixture {
         let server =
             TestServer::start(&format!("{config}\n[sandbox]\nallow = ['{allowed}']\n{ECHO}")).await;
         let (seen, contexts) = mpsc::unbounded_channel();
-        server.engine().put_harness(Harness::new("probe", Arc::new(Probe(seen))));
+        // The prompt `wait` runs until it is cancelled.
+        let turn = move |context: Context, sink: Sink, cancel: Cancel| {
+            let seen = seen.clone();
+            async move {
+                if context.prompt == "wait" {
+                    cancel.cancelled().await;
+                }
+                sink.text("ok").await;
+                seen.send(context).ok();
+                Ok(Outcome::Completed)
+            }
+        };
+        let probe = Closure { base: "probe", models: &["small", "large"], turn };
+        server.engine().put_harness(Harness::new("probe", Arc::new(probe)));
         Self {
             alice: server.alice(),
             server,
@@ -75,37 +86,4 @@ impl Fixture {
 /// A task for `harness`.
 pub fn task(harness: &Value) -> Value {
     json!({"input": "go", "metadata": {"harness_id": harness["id"]}})
-}
-
-/// Takes everything. The prompt `wait` runs until it is cancelled.
-struct Probe(mpsc::UnboundedSender<Context>);
-
-#[async_trait]
-impl Driver for Probe {
-    fn base(&self) -> &str {
-        "probe"
-    }
-
-    fn models(&self) -> Vec<Model> {
-        vec![Model::new("small"), Model::new("large")]
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            workspace: true,
-            tools: true,
-            skills: true,
-            mounts: true,
-            ..Capabilities::default()
-        }
-    }
-
-    async fn run(&self, context: Context, sink: Sink, cancel: Cancel) -> Result<Outcome, Failure> {
-        if context.prompt == "wait" {
-            cancel.cancelled().await;
-        }
-        sink.text("ok").await;
-        self.0.send(context).ok();
-        Ok(Outcome::Completed)
-    }
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
-use url::Host;
 
 use super::{Bundle, Fault, json_object, pointer};
 use crate::driver::McpTransport;
 use crate::net::AddressRules;
+use crate::uhp::is_loopback;
 use crate::uhp::manage::servers::{Process, Server, Transport, check_address, check_name};
 
 pub const MCP_FILE: &str = "mcp.json";
@@ -58,12 +58,7 @@ async fn transport(name: &str, entry: Value, rules: &AddressRules) -> Result<Tra
         Transport::Stdio(process) => check_process(process)?,
         Transport::StreamableHttp(remote) | Transport::Sse(remote) => {
             let url = remote.check()?;
-            let is_loopback = url.host().is_some_and(|host| match host {
-                Host::Domain(name) => name == "localhost",
-                Host::Ipv4(address) => address.is_loopback(),
-                Host::Ipv6(address) => address.is_loopback(),
-            });
-            if url.scheme() != "https" && !is_loopback {
+            if url.scheme() != "https" && !is_loopback(&url) {
                 return Err("a plugin's server must use https unless it is on loopback".into());
             }
             check_address(&url, rules).await?;

@@ -7,25 +7,9 @@ use super::version::{Version, recount};
 use crate::store::{Json, Statement, Transaction, sql};
 use crate::uhp::memories::access::Access;
 use crate::uhp::memories::clock::{self, Micros, Stamp};
-use crate::uhp::memories::digest;
-use crate::uhp::memories::error::{Result, named, no_memory, no_record};
-use crate::uhp::{ApiError, ErrorCode};
 
-/// An idempotency key, and the request that it came with.
-pub struct Retry {
-    key: String,
-    fingerprint: String,
-}
-
-impl Retry {
-    pub fn new(key: Option<String>, request: impl Serialize) -> Result<Option<Self>> {
-        let Some(key) = key else { return Ok(None) };
-        named("Idempotency-Key", &key)?;
-        let mut request = serde_json::json!(request);
-        request.sort_all_objects();
-        Ok(Some(Self { key, fingerprint: digest(&request) }))
-    }
-}
+use crate::engine::{EngineError, Idempotency};
+use crate::uhp::memories::error::{Result, no_memory, no_record};
 
 /// What a write answers with.
 #[derive(Default, Serialize, Deserialize)]
@@ -108,7 +92,7 @@ impl Access {
     pub(super) async fn earlier(
         &self,
         memory: &str,
-        retry: &Option<Retry>,
+        retry: &Option<Idempotency>,
     ) -> Result<Option<Receipt>> {
         let Some(retry) = retry else { return Ok(None) };
         let find = sql(
@@ -120,8 +104,7 @@ impl Access {
             return Ok(None);
         };
         if row.get::<String>(0)? != retry.fingerprint {
-            let message = "This idempotency key was sent with a different request.";
-            return Err(ApiError::new(ErrorCode::IdempotencyKeyReused, message));
+            return Err(EngineError::IdempotencyMismatch.into());
         }
         Ok(Some(row.get::<Json<_>>(1)?.0))
     }
@@ -130,7 +113,7 @@ impl Access {
     pub(super) async fn settle(
         &self,
         mut change: Change,
-        retry: &Option<Retry>,
+        retry: &Option<Idempotency>,
         receipt: Receipt,
     ) -> Result<Receipt> {
         if let Some(earlier) = self.earlier(&change.memory, retry).await? {

@@ -14,7 +14,6 @@ use std::collections::HashMap;
 use specloom_generated::uhp::operations::ListMemoryRecordsParams;
 use specloom_generated::uhp::{MemoryRecord, MemoryRecordList};
 
-pub use change::Retry;
 pub use draft::{CONTENT_BYTES, Draft};
 pub use references::CONTRADICTS;
 
@@ -27,6 +26,7 @@ use super::error::{Result, at_most, count, invalid, unsupported};
 use super::member::Privileges;
 use super::search::{Select, View, terms};
 use super::{clock, digest, new_id, provider};
+use crate::engine::Idempotency;
 
 const EPISODES_AT_ONCE: usize = 256;
 
@@ -35,7 +35,7 @@ impl Access {
         &mut self,
         memory: &str,
         draft: Draft,
-        retry: Option<Retry>,
+        retry: Option<Idempotency>,
         uploads: Option<Uploads<'_>>,
     ) -> Result<MemoryRecord> {
         self.require(memory, Privileges::WRITE).await?;
@@ -62,7 +62,7 @@ impl Access {
         memory: &str,
         record: &str,
         draft: Draft,
-        retry: Option<Retry>,
+        retry: Option<Idempotency>,
         uploads: Option<Uploads<'_>>,
     ) -> Result<MemoryRecord> {
         self.require(memory, Privileges::WRITE).await?;
@@ -81,7 +81,7 @@ impl Access {
         memory: &str,
         record: &str,
         draft: Draft,
-        retry: &Option<Retry>,
+        retry: &Option<Idempotency>,
         uploads: Option<Uploads<'_>>,
     ) -> Result<Option<Receipt>> {
         let head = self.head(memory, record, None).await?;
@@ -120,7 +120,7 @@ impl Access {
         &mut self,
         memory: &str,
         record: &str,
-        retry: Option<Retry>,
+        retry: Option<Idempotency>,
     ) -> Result<MemoryRecord> {
         self.require(memory, Privileges::WRITE).await?;
         let mut change = self.begin(memory).await?;
@@ -139,7 +139,7 @@ impl Access {
         &mut self,
         memory: &str,
         episodes: Vec<Draft>,
-        retry: Option<Retry>,
+        retry: Option<Idempotency>,
         uploads: Option<Uploads<'_>>,
     ) -> Result<MemoryRecordList> {
         self.require(memory, Privileges::WRITE).await?;
@@ -159,7 +159,7 @@ impl Access {
         &mut self,
         memory: &str,
         episodes: Vec<Draft>,
-        retry: &Option<Retry>,
+        retry: &Option<Idempotency>,
         uploads: Option<Uploads<'_>>,
     ) -> Result<Receipt> {
         let episodes = episodes.into_iter().map(|draft| self.episode(memory, draft));
