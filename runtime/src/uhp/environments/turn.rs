@@ -20,10 +20,6 @@ const VERSION: &str = "environment_version";
 impl Hook for Shared {
     async fn admit(&self, admission: &mut Admission<'_>) -> Result<(), EngineError> {
         let (task, harness) = (&mut *admission.task, admission.harness);
-        // Only the server says which version was read.
-        if let Some(metadata) = task.request.meta.get_mut(METADATA).and_then(Value::as_object_mut) {
-            metadata.shift_remove(VERSION);
-        }
         let named = field(task, ID).and_then(Value::as_str).filter(|id| !id.is_empty());
         let Some(id) = named.or_else(|| manage::environment_of(harness)) else {
             return Ok(());

@@ -83,6 +83,7 @@ fn describe(harness: &Harness, described: &mut Described) {
     if let Some(stored) = Stored::of(harness) {
         stored.settings.show(&mut described.wire);
         described.etag = Some(stored.etag());
+        described.runs = turn::runnable(stored, harness).is_ok();
     }
 }
 

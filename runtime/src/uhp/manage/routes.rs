@@ -70,7 +70,7 @@ impl server::HarnessManagementApi for Harnesses {
         params: ops::UpdateHarnessParams,
         body: HarnessCreate,
     ) -> Result<Reply<wire::Harness, ops::UpdateHarnessHeaders>, ApiError> {
-        let Described { wire, etag } =
+        let Described { wire, etag, .. } =
             shown(&*self.update(&caller, &id, params.if_match.as_deref(), body).await?);
         Ok(Reply::new(wire, ops::UpdateHarnessHeaders { e_tag: etag }))
     }

@@ -52,7 +52,7 @@ impl Hook for Harnesses {
     }
 }
 
-fn runnable(stored: &Stored, harness: &Harness) -> Result<(), ApiError> {
+pub(super) fn runnable(stored: &Stored, harness: &Harness) -> Result<(), ApiError> {
     match stored.runs {
         true => stored.settings.check_delivery(&*harness.driver),
         false => Err(ApiError::new(ErrorCode::HarnessUnavailable, LOST_BASE)),

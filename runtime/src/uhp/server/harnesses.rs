@@ -25,6 +25,8 @@ pub struct Described {
     pub wire: wire::Harness,
     /// Its version, quotes included, if it can be updated.
     pub etag: Option<String>,
+    /// False if every task on it would be refused.
+    pub runs: bool,
 }
 
 impl Described {
@@ -44,7 +46,7 @@ impl Described {
         wire.max_step = harness.max_steps.map_or(Field::Null, |steps| Field::Value(steps.into()));
         wire.timeout_seconds =
             harness.timeout.map_or(Field::Null, |time| Field::Value(time.as_secs().cast_signed()));
-        Self { wire, etag: None }
+        Self { wire, etag: None, runs: true }
     }
 }
 
@@ -119,7 +121,7 @@ impl server::HarnessesApi for Face {
         id: String,
     ) -> Result<Reply<wire::Harness, ops::GetHarnessHeaders>, ApiError> {
         let harness = self.engine.harness(&caller, ids::parse_harness(&id)?).await?;
-        let Described { wire, etag } = self.describe(&harness);
+        let Described { wire, etag, .. } = self.describe(&harness);
         Ok(Reply::new(wire, ops::GetHarnessHeaders { e_tag: etag }))
     }
 
@@ -130,7 +132,9 @@ impl server::HarnessesApi for Face {
     ) -> Result<Reply<HarnessModels>, ApiError> {
         let harness = self.engine.harness(&caller, ids::parse_harness(&id)?).await?;
         let default = default_model(&harness);
-        let listed = HarnessModels::new(models(&harness, &default)).with_harness_id(id);
+        let available = self.describe(&harness).runs;
+        let models = models(&harness, &default).into_iter().map(|it| Model { available, ..it });
+        let listed = HarnessModels::new(models.collect()).with_harness_id(id);
         Ok(listed
             .with_backend(harness.driver.base())
             .with_fallback(&default)

@@ -21,7 +21,7 @@ const DEPTH: usize = 64;
 const KEY_BYTES: usize = 255;
 const IGNORED: &str = "ignored_fields";
 /// Keys of `metadata` that only the server writes.
-const SERVER_KEYS: [&str; 8] = [
+const SERVER_KEYS: [&str; 10] = [
     "session_id",
     "branched_from",
     "requested_model",
@@ -29,6 +29,8 @@ const SERVER_KEYS: [&str; 8] = [
     "model_fallback_reason",
     "voided_input_requests",
     "notices",
+    "environment_version",
+    "memory_primed",
     IGNORED,
 ];
 

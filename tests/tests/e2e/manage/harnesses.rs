@@ -158,7 +158,12 @@ async fn configured_harness_is_not_changed_through_the_api() {
 async fn harness_outlasts_its_base() {
     let it = Fixture::start("").await;
     let (harness, path) = it.harness(json!({})).await;
+    let available = async || {
+        it.alice.get(&format!("{path}/models")).await.ok()["models"][0]["available"].take()
+    };
+    assert_eq!(available().await, true);
     it.server.engine().remove_harness("probe");
+    assert_eq!(available().await, false);
     assert_eq!(it.alice.get(&path).await.ok()["base"], "probe");
     assert_eq!(it.alice.get("/v1/bases").await.ok()["bases"].as_array().unwrap().len(), 1);
     it.alice.post("/v1/responses", task(&harness)).await.refused(503, "harness_unavailable");

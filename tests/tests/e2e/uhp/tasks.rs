@@ -145,3 +145,14 @@ async fn input_items_are_listed_without_file_data() {
     let backwards = alice.get(&format!("{items}?order=desc")).await.ok();
     assert_eq!(column(&backwards["data"], "role"), json!(["user", "system"]));
 }
+
+#[tokio::test]
+async fn metadata_that_only_a_chapter_writes_is_named_as_ignored() {
+    let server = TestServer::start(ECHO).await;
+    for key in ["environment_version", "memory_primed"] {
+        let response = server.alice().run(json!({"input": "hi", "metadata": {key: 1}})).await;
+        let metadata = &response["metadata"];
+        assert_eq!(metadata["ignored_fields"], json!([format!("metadata.{key}")]));
+        assert_eq!(metadata.get(key), None);
+    }
+}

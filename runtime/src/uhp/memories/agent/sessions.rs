@@ -54,9 +54,6 @@ impl Sessions {
 
     async fn start(&self, task: &mut Task, previous: Option<&Task>) -> Result<()> {
         let asked = own_memory(task).map(str::to_owned);
-        if let Some(metadata) = task.request.meta.get_mut(METADATA).and_then(Value::as_object_mut) {
-            metadata.shift_remove(PRIMED);
-        }
         if let Some(previous) = previous {
             if asked.is_some() && asked.as_deref() != own_memory(previous) {
                 return Err(invalid(
