@@ -21,13 +21,13 @@ pub(super) fn zip(
     session: SessionId,
     files: Vec<File>,
 ) -> impl Stream<Item = io::Result<Bytes>> + Send + 'static {
-    let files: BTreeMap<_, _> = files.into_iter().map(|file| (file.name.clone(), file)).collect();
+    let files: BTreeMap<_, _> = files.into_iter().map(|file| (member(&file.name), file)).collect();
     let (sender, written) = mpsc::channel();
     let archive = Archive {
         engine,
         principal,
         session,
-        waiting: files.into_values(),
+        waiting: files.into_iter(),
         reading: None,
         writer: Some(ZipWriter::new_stream(Outlet(sender))),
         written,
@@ -39,11 +39,21 @@ pub(super) fn zip(
     })
 }
 
+/// An agent chooses the name, and on Windows `..\a` and `C:a` would lead out of the folder that
+/// the archive is unpacked in (Security §3).
+fn member(name: &str) -> String {
+    let name = name.replace('\\', "%5C");
+    match name.as_bytes() {
+        [drive, b':', ..] if drive.is_ascii_alphabetic() => name.replacen(':', "%3A", 1),
+        _ => name,
+    }
+}
+
 struct Archive {
     engine: Engine,
     principal: Principal,
     session: SessionId,
-    waiting: std::collections::btree_map::IntoValues<String, File>,
+    waiting: std::collections::btree_map::IntoIter<String, File>,
     reading: Option<ByteStream>,
     writer: Option<ZipWriter<StreamWriter<Outlet>>>,
     written: mpsc::Receiver<Vec<u8>>,
@@ -60,13 +70,13 @@ impl Archive {
                 Some(bytes) => writer.write_all(&bytes)?,
                 None => self.reading = None,
             }
-        } else if let Some(file) = self.waiting.next() {
+        } else if let Some((name, file)) = self.waiting.next() {
             let opened = self.engine.open_artifact(&self.principal, self.session, file.id).await;
             self.reading = Some(opened.map_err(io::Error::other)?.1);
             let options = SimpleFileOptions::default()
                 .compression_level(Some(1))
                 .large_file(file.bytes > u64::from(u32::MAX / 2));
-            writer.start_file(file.name, options)?;
+            writer.start_file(name, options)?;
         } else {
             writer.finish()?;
             return Ok(true);

@@ -125,3 +125,13 @@ async fn no_name_or_link_leads_out_of_a_workspace() {
         .await
         .refused(404, "file_not_found");
 }
+
+#[tokio::test]
+async fn archive_has_no_name_that_leads_out_on_windows() {
+    let server = doer("").await;
+    let alice = server.alice();
+    let response = alice.run(json!({"input": "write ..\\a 1\nwrite C:/b 2\nwrite 12:00 3"})).await;
+    let expected = [("..%5Ca", "1"), ("12:00", "3"), ("C%3A/b", "2")];
+    let expected = expected.map(|(name, text)| (name.into(), text.into()));
+    assert_eq!(archive(&alice, &response).await, expected);
+}
