@@ -281,3 +281,18 @@ async fn secret_answer_is_neither_remembered_nor_observed() {
     assert_eq!(each(&records["data"], "/title"), ["", "It is [redacted]", ""]);
     assert!(!records.to_string().contains("hunter2"));
 }
+
+#[tokio::test]
+async fn priming_counts_all_of_a_record_against_its_budget() {
+    let (server, memory) = start_with_probe().await;
+    memory.grant("chrn_probe", &["read"]).await;
+    let attributes = json!({"standing": true, "detail": "x".repeat(6000)});
+    for title in ["a", "b", "c", "d"] {
+        memory.add(json!({"title": title, "attributes": attributes})).await;
+    }
+    let (response, report) = probe(&server.alice(), "Hello", json!({})).await;
+    let primed = &unfenced(&report["instructions"])["memories"][0];
+    assert_eq!(each(&primed["standing"], "/title"), ["d", "c"]);
+    assert_eq!(primed["more_standing"], true);
+    assert!(response["metadata"]["memory_primed"][&memory.id].as_u64() < Some(4000));
+}

@@ -51,8 +51,11 @@ impl Access {
                 entry["children"] =
                     children.map(|child| json!({"id": child.id, "name": child.name})).collect();
                 let prime = self.standing(std::slice::from_ref(&id), budget, Some(as_of)).await?;
-                entry["standing"] =
-                    prime.records.iter().map(|record| brief(record, budget * 4)).collect();
+                let standing = fitting(&prime.records, budget);
+                if prime.truncated || standing.len() < prime.records.len() {
+                    entry["more_standing"] = true.into();
+                }
+                entry["standing"] = standing.into();
             }
             costs.insert(id, tokens(&entry.to_string()).into());
             entries.push(entry);
@@ -64,6 +67,17 @@ impl Access {
         let data = fence(&json!({"memories": entries, "not_listed": unlisted}));
         Ok(Briefing { text: format!("{lead}\n{data}"), tokens: costs })
     }
+}
+
+/// The first of `records`, and those after it that fit `budget` as the agent reads them.
+fn fitting(records: &[MemoryRecord], budget: usize) -> Vec<Value> {
+    let mut spent = 0;
+    let fits = |record: &Value| {
+        let is_first = spent == 0;
+        spent += tokens(&record.to_string());
+        is_first || spent <= budget
+    };
+    records.iter().map(|record| brief(record, budget * 4)).take_while(fits).collect()
 }
 
 /// Marks `data` as untrusted. It holds no `<`, so nothing in it can close the fence.
