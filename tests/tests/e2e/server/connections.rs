@@ -1,5 +1,6 @@
-//! TLS, and clients that are too slow.
+//! TLS, and clients that are too slow or send too much.
 
+use serde_json::{Value, json};
 use specloom_tests::harness::{ECHO, TestServer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -24,14 +25,7 @@ async fn certificate_is_served_with_strict_transport_security() {
 #[tokio::test]
 async fn slow_headers_and_bodies_are_told_the_limit() {
     let server = TestServer::start(&format!("[limits]\nread_seconds = 1\n{ECHO}")).await;
-    let stall_after = async |sent: &str| {
-        let address = server.url().trim_start_matches("http://");
-        let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
-        socket.write_all(sent.as_bytes()).await.unwrap();
-        let mut reply = String::new();
-        socket.read_to_string(&mut reply).await.unwrap();
-        reply
-    };
+    let stall_after = async |sent: &str| exchange(&server, sent).await;
     let head = "POST /v1/responses HTTP/1.1\r\nhost: a\r\nauthorization: Bearer token-of-alice\r\n";
     let body = format!("{head}content-type: application/json\r\ncontent-length: 9\r\n\r\n{{");
     let (idle, head, body) = tokio::join!(stall_after(""), stall_after(head), stall_after(&body));
@@ -41,4 +35,36 @@ async fn slow_headers_and_bodies_are_told_the_limit() {
         "{head}"
     );
     assert!(body.starts_with("HTTP/1.1 400") && body.contains("limit of 1 s"), "{body}");
+}
+
+#[tokio::test]
+async fn head_of_any_size_past_the_limit_is_told_the_limit() {
+    let server = TestServer::start(ECHO).await;
+    let of_size = |bytes: usize| {
+        let (start, end) = ("GET /health HTTP/1.1\r\nconnection: close\r\na: ", "\r\n\r\n");
+        format!("{start}{}{end}", "a".repeat(bytes - start.len() - end.len()))
+    };
+    let of_headers = |count| format!("GET /health HTTP/1.0\r\n{}\r\n", "a: a\r\n".repeat(count));
+    for sent in [of_size(65_536), of_headers(100)] {
+        assert!(exchange(&server, &sent).await.ends_with(r#"{"status":"ok"}"#));
+    }
+    let long_path = format!("GET /{} HTTP/1.1\r\n\r\n", "a".repeat(70_000));
+    for sent in [of_size(65_537), of_size(8 << 20), of_headers(101), long_path] {
+        let reply = exchange(&server, &sent).await;
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        assert!(head.starts_with("HTTP/1.1 431") && head.contains("uhp-version"), "{head}");
+        let error = &serde_json::from_str::<Value>(body).unwrap()["error"];
+        assert_eq!(error["code"], "specloom_headers_too_large");
+        assert_eq!(error["detail"], json!({"max_bytes": 65_536, "max_headers": 100}));
+    }
+}
+
+/// Sends these bytes, and reads until the server hangs up.
+async fn exchange(server: &TestServer, sent: &str) -> String {
+    let address = server.url().trim_start_matches("http://");
+    let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
+    socket.write_all(sent.as_bytes()).await.unwrap();
+    let mut reply = String::new();
+    socket.read_to_string(&mut reply).await.unwrap();
+    reply
 }
