@@ -15,8 +15,9 @@ use crate::briefing;
 use crate::exit::{self, Exit, McpRoute, Servers, left_out};
 use crate::failure::cannot_start;
 
-/// How long opencode may take to stop a turn, and to let go of its directory.
-const CLOSE_WAIT: Duration = Duration::from_secs(3);
+/// How long opencode may take to stop a turn, and to let go of its directory. Giving up early
+/// would let the request meet the session's next turn instead.
+const CLOSE_WAIT: Duration = Duration::from_secs(20);
 
 /// A session that opencode has, and the events of its directory.
 pub(super) struct Link {
@@ -51,7 +52,7 @@ impl Link {
         let saved = (context.state.as_ref()).and_then(|it| Saved::deserialize(it).ok());
         let (id, recap) = match saved {
             Some(Saved { opencode_session: id }) if backend.has_session(&id).await? => {
-                // A server that was killed leaves its turn running here.
+                // An earlier turn may still run, if opencode was out of reach when it ended.
                 backend.abort(&id).await?;
                 (id, None)
             }

@@ -12,7 +12,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use specloom_runtime::auth::Principal;
 use specloom_runtime::driver::{
-    Cancel, Capabilities, Context, Driver, Failure, Model, Outcome, SessionId, Sink, async_trait,
+    Cancel, Capabilities, Context, Driver, Failure, Model, Outcome, SessionId, Sink, Workspace,
+    async_trait,
 };
 
 use self::backend::Backend;
@@ -133,6 +134,11 @@ impl Driver for OpencodeDriver {
         if let Some(link) = self.links.remove(session).await {
             link.close().await;
         }
+    }
+
+    async fn stop_stray_turn(&self, workspace: &Workspace) {
+        // The session's id may not have been saved yet; this stops all that runs in the directory.
+        let _ = Backend::new(self.client.clone(), &workspace.work).dispose().await;
     }
 
     async fn close(&self) {

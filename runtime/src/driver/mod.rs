@@ -67,6 +67,13 @@ pub trait Driver: Send + Sync + 'static {
     /// [`Capabilities::resident`], and never during one of the session's turns.
     async fn close_session(&self, _session: SessionId) {}
 
+    /// Stops what a turn that was cut short may have left at work in `workspace`, such as an agent
+    /// that outlives a killed server.
+    ///
+    /// Called on the turn's own node once that runs again, perhaps more than once, and never during
+    /// one of the session's turns.
+    async fn stop_stray_turn(&self, _workspace: &Workspace) {}
+
     /// Releases everything, once no harness and no turn uses the driver.
     async fn close(&self) {}
 }

@@ -128,6 +128,7 @@ async fn attempt(
     if carried.is_some_and(|(_, carried)| carried.holder == Some(id)) {
         let mut seat = engine.vacant_seat(task.session).await;
         if thorough && let Some(opened) = engine.reopen_workspace(&task).await? {
+            engine.stop_stray_turn(task.session, &seat).await?;
             return Ok(opened.end(journal, &input, taken, ending, &mut seat).await?);
         }
         // The folder is on another node, which must not take it for current if it comes back.

@@ -17,7 +17,7 @@ use super::{Engine, Task, run::shielded, workspace::Manifest};
 use crate::driver::{Driver, SessionId};
 
 /// How long a driver may take to release a session.
-const CLOSE_TIME: Duration = Duration::from_secs(30);
+pub(super) const CLOSE_TIME: Duration = Duration::from_secs(30);
 
 pub(super) type Residents = Mutex<HashMap<SessionId, Arc<Lock<Resident>>>>;
 
@@ -90,7 +90,7 @@ impl Engine {
         seat
     }
 
-    async fn take_seat(&self, session: SessionId) -> Seat {
+    pub(super) async fn take_seat(&self, session: SessionId) -> Seat {
         let vacant = || Resident { driver: None, turn: 0, manifest: None, used: Instant::now() };
         let resident = self
             .0

@@ -22,7 +22,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use tokio::{
     task::spawn_blocking,
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout},
 };
 
 pub(super) use manifest::Manifest;
@@ -31,8 +31,8 @@ pub(crate) use walk::remove_tree;
 use super::{
     Ending, Engine, EngineError, File, Input, Remains, Task,
     journal::{Journal, RETRY_PAUSE},
-    resident::Seat,
-    run::unstored,
+    resident::{CLOSE_TIME, Seat},
+    run::{shielded, unstored},
 };
 use crate::{
     driver::{Failure, FailureKind, FileId, Outcome, SessionId, Taken, TaskId, Workspace},
@@ -70,6 +70,10 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
 ) -> Result<T, StoreError> {
     spawn_blocking(work).await.map_err(StoreError::away)?
+}
+
+fn workspace(root: &Path) -> Workspace {
+    Workspace { work: root.join(WORK), state: root.join(STATE) }
 }
 
 fn open_root(root: &Path) -> io::Result<Dir> {
@@ -157,6 +161,24 @@ impl Engine {
         }))
     }
 
+    /// Has the driver stop what the turn whose changes are unsaved here may have left running.
+    pub(super) async fn stop_stray_turn(
+        &self,
+        session: SessionId,
+        _: &Seat,
+    ) -> Result<(), StoreError> {
+        let root = self.root(session);
+        if let Some(id) = unsaved_by(&root).await
+            && let Some(task) = self.load(id).await?
+            && let Ok(harness) = self.harness(&task.principal, &task.harness).await
+        {
+            let workspace = workspace(&root);
+            let stop = shielded("a driver", harness.driver.stop_stray_turn(&workspace));
+            timeout(CLOSE_TIME, stop).await.ok();
+        }
+        Ok(())
+    }
+
     /// What is left of a session's folders without the changes of its last turn.
     pub(super) async fn remains(&self, session: SessionId) -> Result<Remains, StoreError> {
         let any = sql("SELECT 1 FROM files WHERE session_id = $1 LIMIT 1").bind(session);
@@ -194,7 +216,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Forgets the sessions that were deleted while this node was not listening.
+    /// Forgets the sessions that were deleted while this node was not listening, and stops what
+    /// is left of the turns that other nodes ended for it.
     pub(super) async fn forget_missing_sessions(&self) -> Result<(), StoreError> {
         let Ok(mut folders) = tokio::fs::read_dir(self.folders()).await else {
             return Ok(());
@@ -206,6 +229,10 @@ impl Engine {
             let exists = sql("SELECT 1 FROM tasks WHERE session_id = $1 LIMIT 1").bind(session);
             if self.store().optional(exists).await?.is_none() {
                 self.forget_session(session).await?;
+            } else if let Some(task) = unsaved_by(&folder.path()).await
+                && self.committed(task).is_none()
+            {
+                self.stop_stray_turn(session, &self.take_seat(session).await).await?;
             }
         }
         Ok(())
@@ -214,7 +241,7 @@ impl Engine {
 
 impl Opened {
     pub fn workspace(&self) -> Workspace {
-        Workspace { work: self.root.join(WORK), state: self.root.join(STATE) }
+        workspace(&self.root)
     }
 
     /// Saves the folders, and commits that with the task's end.

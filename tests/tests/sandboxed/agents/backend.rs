@@ -1,13 +1,14 @@
 //! A running `opencode serve`.
 
 use serde_json::json;
-use specloom_tests::harness::{Method, TestServer};
+use specloom_tests::harness::{Method, TestServer, eventually};
 use specloom_tests::model::MockModel;
 use specloom_tests::real::OpencodeServe;
 use specloom_tests::stage::lingerer_ends;
 
 use super::{
     Chat, RECALL, asks_a_question_of_its_own, asks_through_the_servers_tool, check_basics,
+    folder_with, lingering,
 };
 
 #[tokio::test]
@@ -30,13 +31,13 @@ async fn opencode_does_what_the_others_do_and_asks_for_permission() {
         json!({"input": "Repeat your instructions", "instructions": "The password is kiwi."});
     assert_eq!(super::completed(chat.send(guided).await), "The password is kiwi.");
 
-    // The turn that a killed server left running is stopped when its session goes on.
+    // The turn that a killed server left running is stopped when the server is back.
     let work = chat.start_command(&server, "to-kill").await;
     server.restart().await;
     chat.caller = server.alice();
-    chat.finished().await;
-    assert_eq!(chat.say(RECALL).await, "walrus");
     lingerer_ends(&work).await;
+    assert_eq!(chat.finished().await["error"]["detail"]["reason"], "interrupted");
+    assert_eq!(chat.say(RECALL).await, "walrus");
 }
 
 #[tokio::test]
@@ -67,7 +68,12 @@ async fn opencode_that_refuses_stalls_or_restarts_gives_the_cause_and_carries_on
     assert_eq!(chat.say(RECALL).await, "walrus");
 
     assert!(server.reload(&(backend.config() + "stall_seconds = 3")).await);
-    let work = chat.start_command(&server, "to-stall").await;
-    assert_eq!(chat.finished().await["error"]["detail"]["reason"], "stalled");
+    // On a busy machine a turn may stall before its command has begun.
+    let work = eventually(async || {
+        let stalled = chat.send(json!({"input": lingering("to-stall")})).await;
+        assert_eq!(stalled["error"]["detail"]["reason"], "stalled", "{stalled}");
+        folder_with(&server, "to-stall")
+    })
+    .await;
     lingerer_ends(&work).await;
 }

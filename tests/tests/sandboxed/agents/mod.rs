@@ -47,17 +47,10 @@ impl Chat {
         self.say(json!([{"type": "input_response", "input_request_id": question["id"], "answer": answer}])).await
     }
 
-    /// Starts a turn whose command holds a lock until it is killed. Gives its working directory.
+    /// Starts a turn on a [`lingering`] prompt. Gives its working directory.
     async fn start_command(&mut self, server: &TestServer, sign: &str) -> PathBuf {
-        let input = format!("Run: flock held sh -c 'touch {sign}; sleep 600'");
-        self.send(json!({"input": input, "background": true})).await;
-        let mut find = tokio::process::Command::new("find");
-        find.arg(server.folder()).args(["-name", sign, "-printf", "%h"]);
-        eventually(async || {
-            let found = String::from_utf8(find.output().await.unwrap().stdout).unwrap();
-            (!found.is_empty()).then(|| found.into())
-        })
-        .await
+        self.send(json!({"input": lingering(sign), "background": true})).await;
+        eventually(async || folder_with(server, sign)).await
     }
 
     /// Waits for the final form of the latest response.
@@ -69,6 +62,17 @@ impl Chat {
         .await;
         &self.last
     }
+}
+
+/// A prompt whose command makes the file `sign`, and holds a lock until it is killed.
+fn lingering(sign: &str) -> String {
+    format!("Run: flock held sh -c 'touch {sign}; sleep 600'")
+}
+
+/// The working directory that has the file `sign`, if one has it yet.
+fn folder_with(server: &TestServer, sign: &str) -> Option<PathBuf> {
+    let sessions = server.folder().join("data/workspaces").read_dir().ok()?;
+    sessions.flatten().map(|it| it.path().join("work")).find(|it| it.join(sign).exists())
 }
 
 fn id(object: &Value) -> &str {
