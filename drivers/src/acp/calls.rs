@@ -8,6 +8,9 @@ use agent_client_protocol::v1::schema::{
 use serde_json::{Value, json};
 use specloom_runtime::driver::{Sink, ToolCall, ToolResult};
 
+/// How much of what a command prints is kept until it ends. It may never stop printing.
+const MAX_PRINTED: usize = 1 << 20;
+
 /// The calls of one prompt.
 #[derive(Default)]
 pub(super) struct Calls {
@@ -50,7 +53,7 @@ impl Calls {
         }
         for key in ["terminal_output", "terminal_output_delta"] {
             let data = update.meta.as_ref().and_then(|it| it.get(key)?["data"].as_str());
-            call.printed.push_str(data.unwrap_or_default());
+            call.print(data.unwrap_or_default());
         }
         match call.state.status {
             ToolCallStatus::Completed | ToolCallStatus::Failed => {
@@ -99,6 +102,16 @@ impl Calls {
 }
 
 impl Call {
+    fn print(&mut self, text: &str) {
+        let Some(room) = MAX_PRINTED.checked_sub(self.printed.len()) else {
+            return;
+        };
+        self.printed.push_str(&text[..text.floor_char_boundary(room)]);
+        if text.len() > room {
+            self.printed.push_str("\n[cut short]");
+        }
+    }
+
     fn has_arguments(&self) -> bool {
         let input = self.state.raw_input.as_ref();
         input.is_some_and(|it| it.as_object().is_none_or(|it| !it.is_empty()))

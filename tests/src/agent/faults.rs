@@ -37,6 +37,15 @@ pub(super) async fn misbehave(turn: &mut Turn<'_>, how: &str) -> anyhow::Result<
             pending().await
         }
         "send a huge line" => (0..64).for_each(|_| peer.write(&vec![b'x'; 1 << 20])),
+        "print without end" => {
+            let mut update = json!({
+                "sessionUpdate": "tool_call_update", "toolCallId": "yes",
+                "_meta": {"terminal_output": {"data": "é\n".repeat(200_000)}},
+            });
+            (0..3).for_each(|_| peer.update(session, update.clone()));
+            update["status"] = "completed".into();
+            peer.update(session, update);
+        }
         "flood stderr" => {
             for _ in 0..16 {
                 std::io::stderr().write_all(&vec![b'x'; 1 << 20])?;

@@ -1,6 +1,6 @@
 //! Each misbehaviour gives a true status with its cause, and the session carries on.
 
-use specloom_runtime::driver::{FailureKind, Outcome};
+use specloom_runtime::driver::{Event, FailureKind, Outcome};
 use specloom_tests::stage::{LINGER, appears, failed, lingerer_ends};
 
 use super::{driver, session};
@@ -53,6 +53,13 @@ async fn unknown_notifications_and_requests() {
 #[tokio::test]
 async fn a_flood_of_standard_error() {
     check_is_harmless("flood stderr").await;
+}
+
+#[tokio::test]
+async fn a_flood_of_a_commands_output() {
+    let turn = session("").turn("Misbehave: print without end").await;
+    let Some(Event::ToolResult(result)) = turn.events.last() else { panic!("no result") };
+    assert_eq!(result.output.strip_suffix("\n[cut short]").map(str::len), Some((1 << 20) - 1));
 }
 
 #[tokio::test]
