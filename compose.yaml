@@ -11,6 +11,8 @@ services:
     volumes: ["files:/var/lib/specloom"]
     depends_on:
       database: {condition: service_healthy}
+    # Agents and builds run under bubblewrap, which needs these. See docs/operations.md.
+    # security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     stop_grace_period: 35s
     restart: unless-stopped
 

@@ -7,19 +7,21 @@ permissions:
   contents: read
 jobs:
   ci:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup default 1.95.0 && rustup component add clippy rustfmt
+      # Ubuntu otherwise denies bubblewrap its user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
 
   # The generator's bytes must not depend on the system or on a checkout's line endings.
   drift-on-windows:
     runs-on: windows-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: rustup default 1.95.0
       - run: cargo run --locked -- generate docs/pets.yaml --out target/pets
       - run: cargo xtask regen --check

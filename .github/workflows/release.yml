@@ -10,7 +10,7 @@ jobs:
   draft:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --notes-file CHANGELOG.md
 
   binaries:
@@ -18,14 +18,14 @@ jobs:
     strategy:
       matrix:
         include:
-          - {os: ubuntu-22.04, name: linux-x86_64, programs: specloom specloom-server}
-          - {os: ubuntu-22.04-arm, name: linux-aarch64, programs: specloom specloom-server}
+          - {os: ubuntu-24.04, name: linux-x86_64, programs: specloom specloom-server}
+          - {os: ubuntu-24.04-arm, name: linux-aarch64, programs: specloom specloom-server}
           # The server's sandbox is bubblewrap, which only Linux has.
           - {os: macos-latest, name: macos-aarch64, programs: specloom}
           - {os: windows-latest, name: windows-x86_64, programs: specloom}
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: rustup default 1.95.0
       - shell: bash
         env:
