@@ -1,5 +1,6 @@
 //! Puts a server together from its configuration.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -35,6 +36,7 @@ pub struct Server {
     harnesses: Harnesses,
     tls: watch::Sender<Option<TlsAcceptor>>,
     configured: SocketAddr,
+    fixed: toml::Table,
     bound: SocketAddr,
     grace: Duration,
     closing: CancellationToken,
@@ -79,6 +81,7 @@ impl Server {
             harnesses,
             tls,
             configured: config.listen,
+            fixed: config.fixed,
             bound,
             grace: Duration::from_secs(config.drain_seconds.into()),
             closing,
@@ -99,6 +102,7 @@ impl Server {
     }
 
     /// Takes over the tokens, groups, certificate and harnesses of `config`. Running turns carry on.
+    /// Any other key that has changed is named in the log.
     ///
     /// # Errors
     /// If any of them cannot be used; then nothing has changed.
@@ -112,6 +116,10 @@ impl Server {
         self.tokens.replace(config.token_pairs());
         self.groups.replace(config.groups.clone());
         self.tls.send_replace(tls);
+        let keys: BTreeSet<_> = self.fixed.keys().chain(config.fixed.keys()).collect();
+        for key in keys.into_iter().filter(|key| self.fixed.get(*key) != config.fixed.get(*key)) {
+            tracing::warn!("the change to `{key}` takes a restart");
+        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -55,13 +55,23 @@ enum Command {
 /// Runs the command line `args`, whose first is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     dispatch(Cli::parse_from(args).command).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        if is_closed_pipe(&error) {
+            // Quietly, and with the code that a shell gives a program that SIGPIPE has ended.
+            return ExitCode::from(141);
+        }
+        let _ = writeln!(io::stderr(), "error: {error:#}");
         ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
     })
 }
 
+/// Whether all that went wrong is that the reader of our output has gone, as `head` does.
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let outermost = error.chain().next().and_then(|it| it.downcast_ref::<io::Error>());
+    outermost.is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+}
+
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
-    let mut out = std::io::stdout();
+    let mut out = io::stdout();
     match command {
         Command::Serve(args) => serve::run(&args)?,
         Command::Init(args) => setup::init::run(&args)?,
@@ -74,7 +84,10 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Reference { schema: true } => writeln!(out, "{:#}", config::schema())?,
         Command::Reference { schema: false } => write!(out, "{}", config::reference())?,
         Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Cli::command(), "specloom-server", &mut out);
+            // It panics on a writer that fails.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "specloom-server", &mut script);
+            out.write_all(&script)?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -49,7 +49,7 @@ pub(crate) struct Store {
 impl Store {
     fn options(self) -> anyhow::Result<Options> {
         Ok(match self.config {
-            Some(file) => Config::load(&file)?.of_engine(),
+            Some(file) => Config::read(&file)?.0.of_engine(),
             None => Options::new(self.data_dir.unwrap_or_else(|| "data".into())),
         })
     }
@@ -65,7 +65,7 @@ pub(crate) async fn run(command: Command) -> anyhow::Result<String> {
             Ok(format!("backed up to {}", to.display()))
         }
         Command::Move { config } => {
-            let options = Config::load(&config)?.of_engine();
+            let options = Config::read(&config)?.0.of_engine();
             let url = options.database_url.context("set `database_url` in the config first")?;
             let moved =
                 move_to_postgres(&options.data_dir, &url, options.blob_url.as_deref()).await?;

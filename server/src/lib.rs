@@ -14,6 +14,7 @@ mod serve;
 mod setup;
 mod terminal;
 mod tls;
+mod token;
 mod transport;
 
 pub use assembly::Server;

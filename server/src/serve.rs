@@ -1,5 +1,6 @@
 //! The `serve` command: the process around a [`Server`], and its signals.
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -7,9 +8,12 @@ use rustix::process::{Resource, Signal, getrlimit, setrlimit, umask};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Config;
-use crate::{Server, observe};
+use crate::{Server, observe, setup};
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  specloom-server serve\n  specloom-server serve --config server.toml"
+)]
 pub(crate) struct Args {
     /// The config file. Without one: a scripted harness, and a token made in the data folder
     #[arg(long, value_name = "FILE", env = "SPECLOOM_CONFIG")]
@@ -36,6 +40,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         Some(file) => Config::load(file)?,
         None => Config::starter(args.listen, args.data_dir.as_deref())?,
     };
+    if args.config.is_none() && Path::new(setup::DEFAULT_FILE).exists() {
+        tracing::warn!("{0} is not used without `--config {0}`", setup::DEFAULT_FILE);
+    }
+    if config.harnesses.is_empty() {
+        tracing::warn!("the config has no [[harnesses]], so this server can run no task");
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     let served = runtime.block_on(serve(config, args.config.as_deref()));
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
@@ -56,7 +66,8 @@ async fn serve(config: Config, file: Option<&Path>) -> anyhow::Result<()> {
     };
 
     let mut server = Server::start(config).await?;
-    println!("listening on {}", server.url());
+    // A server does not stop because nobody reads its output.
+    let _ = writeln!(std::io::stdout(), "listening on {}", server.url());
     loop {
         tokio::select! {
             () = stop() => break,
@@ -76,9 +87,7 @@ async fn serve(config: Config, file: Option<&Path>) -> anyhow::Result<()> {
 
 fn reload(server: &mut Server, file: &Path) {
     match Config::load(file).map_err(Into::into).and_then(|config| server.reload(&config)) {
-        Ok(()) => tracing::info!(
-            "configuration reloaded: tokens, certificate and harnesses; other keys need a restart"
-        ),
+        Ok(()) => tracing::info!("configuration reloaded"),
         Err(error) => tracing::error!("keeping the old configuration: {error:#}"),
     }
 }

@@ -94,13 +94,13 @@ impl std::fmt::Debug for AcpConfig {
 }
 
 impl AcpConfig {
-    /// Makes the paths of the host that are relative start at `folder`. A bare program name is
-    /// still looked up in the `PATH`.
-    pub fn resolve(&mut self, folder: &Path) {
+    /// Replaces each path of the host with what `resolve` makes of it. A bare program name is still
+    /// looked up in the `PATH`.
+    pub fn resolve(&mut self, resolve: impl Fn(&Path) -> PathBuf) {
         if let Some(program) = self.command.first_mut().filter(|it| it.contains('/')) {
-            *program = folder.join(&program).to_string_lossy().into_owned();
+            *program = resolve(program.as_ref()).to_string_lossy().into_owned();
         }
-        self.read_only.iter_mut().for_each(|it| *it = folder.join(&it));
+        self.read_only.iter_mut().for_each(|it| *it = resolve(it));
     }
 
     pub(super) fn permissions(&self) -> Permissions {

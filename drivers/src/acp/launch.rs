@@ -49,6 +49,10 @@ impl Launcher {
         let program = find_program(name, &search_path).ok_or_else(|| {
             ConfigError::new("command", format!("cannot find the program `{name}`"))
         })?;
+        if let Some(path) = config.read_only.iter().find(|it| !it.exists()) {
+            let message = format!("{} does not exist", path.display());
+            return Err(ConfigError::new("read_only", message));
+        }
         let provider = config.provider.as_ref().map(Provider::new).transpose()?;
         let locate = |path: &PathBuf| {
             let found = std::env::home_dir().map(|home| home.join(path));

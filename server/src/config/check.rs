@@ -1,10 +1,12 @@
 //! The rules of a configuration that its types do not express.
 
 use std::collections::HashSet;
+use std::io;
 
 use specloom_drivers::sandbox::Sandbox;
 
 use super::Config;
+use crate::token;
 
 /// One thing wrong with a configuration.
 pub(super) struct Fault {
@@ -22,7 +24,7 @@ impl Faults {
     }
 }
 
-/// Everything wrong with `config`. Fills in the tokens that come from the environment.
+/// Everything wrong with `config`. Fills in the tokens that come from variables and files.
 pub(super) fn faults(config: &mut Config, sandbox: &Sandbox) -> Vec<Fault> {
     let mut faults = Faults::default();
     transport(config, &mut faults);
@@ -55,25 +57,28 @@ fn tokens(config: &mut Config, faults: &mut Faults) {
         if entry.principal.is_empty() {
             faults.add(format!("tokens.{index}.principal"), "the principal is empty");
         }
-        let (key, token) = match (&entry.token, &entry.token_env) {
-            (Some(token), None) => ("token", Ok(token.clone())),
-            (None, Some(name)) => {
-                let token = std::env::var(name).map_err(|error| format!("`{name}`: {error}"));
-                ("token_env", token)
+        let (key, source, token) = match (&entry.token, &entry.token_env, &entry.token_file) {
+            (Some(text), None, None) => ("token", String::new(), token::parse(text)),
+            (None, Some(name), None) => {
+                let text = std::env::var(name).map_err(io::Error::other);
+                ("token_env", format!("`{name}`: "), text.and_then(|text| token::parse(&text)))
             }
-            _ => ("token_env", Err("give either `token` or `token_env`".into())),
+            (None, None, Some(file)) => {
+                ("token_file", format!("{}: ", file.display()), token::read(file))
+            }
+            _ => {
+                let message = "give one of `token`, `token_env` and `token_file`";
+                faults.add(format!("tokens.{index}"), message);
+                continue;
+            }
         };
         let key = format!("tokens.{index}.{key}");
-        // A value read from a file into a variable often keeps its line end.
-        match token.as_deref().map(str::trim) {
-            Err(message) => faults.add(key, message),
-            Ok(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                faults.add(key, "a token is one or more ASCII characters, without spaces");
-            }
-            Ok(token) if !seen.insert(token.to_owned()) => {
+        match token {
+            Err(error) => faults.add(key, format!("{source}{error}")),
+            Ok(token) if !seen.insert(token.clone()) => {
                 faults.add(key, "this token is listed twice");
             }
-            Ok(token) => entry.token = Some(token.to_owned()),
+            Ok(token) => entry.token = Some(token),
         }
     }
 }

@@ -1,9 +1,7 @@
 //! From text to a checked [`Config`], with the line of every fault.
 
-use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io;
 use std::net::SocketAddr;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -11,6 +9,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{Config, Harness, Kind, Token, check};
+use crate::token;
 
 /// Why a configuration cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -19,11 +18,14 @@ pub enum ConfigError {
     /// A file could not be read or written.
     #[error("cannot use {}", .0.display())]
     Io(PathBuf, #[source] io::Error),
-    /// The faults, each as `FILE:LINE: what is wrong`. They never quote the line, which may hold
-    /// a token.
+    /// The faults, each as `FILE:LINE: what is wrong`. They never quote the line or a misplaced
+    /// value, which may be a token.
     #[error("{}", .0.join("\n"))]
     Invalid(Vec<String>),
 }
+
+/// The keys that a reload applies.
+const RELOADED: [&str; 4] = ["tokens", "groups", "tls", "harnesses"];
 
 const STARTER: &str = r#"
 [[harnesses]]
@@ -34,14 +36,9 @@ kind = "scripted"
 impl Config {
     /// Reads and checks the file at `path`.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        let io = |error| ConfigError::Io(path.to_owned(), error);
-        let text = std::fs::read_to_string(path).map_err(io)?;
-        let mut config = decode(&text, path)?;
-        let file = std::path::absolute(path).map_err(io)?;
-        config.resolve(file.parent().unwrap_or(&file));
-        config.file = Some(file);
-
-        let sandbox = config.open_sandbox().map_err(io)?;
+        let (mut config, text) = Self::read(path)?;
+        let sandbox =
+            config.open_sandbox().map_err(|error| ConfigError::Io(path.to_owned(), error))?;
         let faults = check::faults(&mut config, &sandbox);
         if faults.is_empty() {
             return Ok(config);
@@ -51,6 +48,20 @@ impl Config {
             .iter()
             .map(|fault| describe(path, &text, offset(&document, &fault.key), &fault.message));
         Err(ConfigError::Invalid(located.collect()))
+    }
+
+    /// The file at `path` and its text, whether or not this process has the programs and secrets
+    /// that it names.
+    pub(crate) fn read(path: &Path) -> Result<(Self, String), ConfigError> {
+        let io = |error| ConfigError::Io(path.to_owned(), error);
+        let text = std::fs::read_to_string(path).map_err(io)?;
+        let mut config = decode(&text, path)?;
+        let file = std::path::absolute(path).map_err(io)?;
+        config.resolve(file.parent().unwrap_or(&file));
+        config.file = Some(file);
+        config.fixed = text.parse().unwrap_or_default();
+        config.fixed.retain(|key, _| !RELOADED.contains(&key));
+        Ok((config, text))
     }
 
     /// The configuration of a server started without a file: loopback, one scripted harness, and
@@ -66,53 +77,41 @@ impl Config {
             return Err(ConfigError::Invalid(vec![message.into()]));
         }
         let data_dir = data_dir.unwrap_or(&config.data_dir);
-        let file = data_dir.join("token");
+        let file = data_dir.join(token::FILE);
         let io = |error| ConfigError::Io(file.clone(), error);
         config.data_dir = std::path::absolute(data_dir).map_err(io)?;
         config.tokens.push(Token {
             principal: "local".into(),
-            token: Some(stored_token(&config.data_dir, &file).map_err(io)?),
+            token: Some(token::read_or_make(&config.data_dir).map_err(io)?),
             token_env: None,
+            token_file: None,
         });
         tracing::info!("no config file given: the bearer token is in {}", file.display());
         Ok(config)
     }
 
     fn resolve(&mut self, folder: &Path) {
-        self.data_dir = folder.join(&self.data_dir);
-        if let Some(tls) = &mut self.tls {
-            tls.certificate = folder.join(&tls.certificate);
-            tls.key = folder.join(&tls.key);
+        let resolve = |path: &Path| match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => folder.join(path),
+        };
+        let tls = self.tls.iter_mut().flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
+        let tokens = self.tokens.iter_mut().filter_map(|entry| entry.token_file.as_mut());
+        for path in tls.chain(tokens).chain([&mut self.data_dir]) {
+            *path = resolve(path);
         }
         for harness in &mut self.harnesses {
             if let Kind::Acp(config) = &mut harness.kind {
-                config.resolve(folder);
+                config.resolve(resolve);
             }
         }
     }
 }
 
-fn stored_token(folder: &Path, file: &Path) -> io::Result<String> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut options = OpenOptions::new();
-    let mut file = options.read(true).append(true).create(true).mode(0o600).open(file)?;
-    let stored = io::read_to_string(&mut file)?;
-    if !stored.trim().is_empty() {
-        return Ok(stored.trim().to_owned());
-    }
-    let token = specloom_runtime::auth::random_token();
-    writeln!(file, "{token}")?;
-    file.sync_all()?;
-    Ok(token)
-}
-
 fn decode(text: &str, path: &Path) -> Result<Config, ConfigError> {
     let invalid = |error: toml::de::Error| {
         let start = error.span().map_or(0, |span| span.start);
-        let message = error.message().replace("unknown field", "unknown key");
-        let message = message.replace("missing field", "missing key");
-        let message = message.replace("unknown variant", "unknown value");
-        ConfigError::Invalid(vec![describe(path, text, start, &message)])
+        ConfigError::Invalid(vec![describe(path, text, start, &reworded(error.message()))])
     };
     let mut document = DeTable::parse(text).map_err(invalid)?;
     let harnesses = document.get_mut().get_mut("harnesses").map(Spanned::get_mut);
@@ -120,6 +119,34 @@ fn decode(text: &str, path: &Path) -> Result<Config, ConfigError> {
         harnesses.iter_mut().for_each(nest_under_kind);
     }
     Config::deserialize(Deserializer::from(document)).map_err(invalid)
+}
+
+/// Serde's `message` in TOML's words, and without the value that it quotes.
+fn reworded(message: &str) -> String {
+    let mismatch = message.strip_prefix("invalid type: ");
+    let Some((found, wanted)) = mismatch.and_then(|it| it.rsplit_once(", expected ")) else {
+        let message = message.replace(" field `", " key `").replace(" variant `", " value `");
+        return message.replace("socket address syntax", "address: write it as \"127.0.0.1:8080\"");
+    };
+    let found = match found.split(' ').next() {
+        Some("map") => "a table",
+        Some("sequence") => "a list",
+        Some("string") => "a string",
+        Some("boolean") => "a boolean",
+        _ => "a number",
+    };
+    let wanted = match wanted {
+        "a sequence" if found == "a table" => "a list, whose tables take [[double brackets]]",
+        "a sequence" => "a list",
+        "a map" => "a table",
+        _ if wanted.starts_with("struct ") => "a table",
+        _ if wanted.ends_with("socket address") => "an address such as \"127.0.0.1:8080\"",
+        _ if wanted.starts_with("a nonzero u") => "a whole number from 1",
+        "u32" | "u64" => "a whole number",
+        "f64" => "a number",
+        _ => wanted,
+    };
+    format!("expected {wanted}, found {found}")
 }
 
 /// Turns `kind = "acp"` and its keys into `kind.acp = {keys}`. Serde would buffer an internally

@@ -19,6 +19,7 @@ use specloom_drivers::sandbox::{Sandbox, SandboxConfig};
 use specloom_runtime::engine::Options;
 use specloom_runtime::uhp::manage::Management;
 use specloom_runtime::uhp::server::Uhp;
+use url::Url;
 
 pub use crate::harnesses::Kind;
 pub use callbacks::Callbacks;
@@ -28,7 +29,8 @@ pub use limits::Limits;
 pub use load::ConfigError;
 pub use reference::{reference, schema};
 
-/// The configuration of specloom-server, a TOML file. Relative paths start at the file's folder.
+/// The configuration of specloom-server, a TOML file. Relative paths start at the file's folder,
+/// and `~` is the user's home.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
@@ -91,6 +93,9 @@ pub struct Config {
     pub harnesses: Vec<Harness>,
     #[serde(skip)]
     file: Option<PathBuf>,
+    /// The keys that only a restart applies, as they were written.
+    #[serde(skip)]
+    pub(crate) fixed: toml::Table,
 }
 
 impl Config {
@@ -106,9 +111,11 @@ impl Config {
 
     /// The sandbox, with the server's own files out of its sight.
     pub(crate) fn open_sandbox(&self) -> std::io::Result<Sandbox> {
-        let key = self.tls.as_ref().map(|tls| &tls.key);
-        let hidden = [Some(&self.data_dir), self.file.as_ref(), key];
-        Sandbox::new(&self.sandbox, hidden.into_iter().flatten().cloned().collect())
+        let key = self.tls.as_ref().map(|tls| tls.key.clone());
+        let blobs = self.blob_url.as_ref().and_then(|it| Url::parse(it).ok()?.to_file_path().ok());
+        let tokens = self.tokens.iter().map(|entry| entry.token_file.clone());
+        let hidden = [Some(self.data_dir.clone()), self.file.clone(), key, blobs];
+        Sandbox::new(&self.sandbox, hidden.into_iter().chain(tokens).flatten().collect())
     }
 
     pub(crate) fn token_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -133,10 +140,12 @@ pub struct Tls {
 pub struct Token {
     /// The owner of whatever is made with this token. Tokens may share a principal.
     pub principal: String,
-    /// The token itself. Give this or `token_env`.
+    /// The token itself. Give this, `token_env` or `token_file`.
     pub token: Option<String>,
     /// The environment variable that holds the token.
     pub token_env: Option<String>,
+    /// The file that holds the token. A reload reads it again.
+    pub token_file: Option<PathBuf>,
 }
 
 /// An agent, configured.

@@ -1,6 +1,6 @@
 //! The `check` command: one real turn on each harness, and what is wrong if it fails.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use anyhow::{anyhow, bail, ensure};
 use specloom_drivers::sandbox::Sandbox;
 use specloom_runtime::driver::{Cancel, Event, Outcome, Rehearsal, Workspace};
 
-use crate::config::{Config, Harness};
+use crate::config::{Config, ConfigError, Harness};
 use crate::observe;
 
 const PROMPT: &str = "Reply with exactly: ok";
@@ -36,11 +36,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let names = |harness: &Harness, id: &String| {
         id.strip_prefix("chrn_") == Some(&harness.id) || *id == harness.id
     };
+    let lacks =
+        |what: &str| ConfigError::Invalid(vec![format!("{} has no {what}", args.config.display())]);
+    ensure!(!config.harnesses.is_empty(), lacks("[[harnesses]]"));
     for id in &args.only {
-        ensure!(
-            config.harnesses.iter().any(|it| names(it, id)),
-            "the config has no harness `{id}`"
-        );
+        ensure!(config.harnesses.iter().any(|it| names(it, id)), lacks(&format!("harness `{id}`")));
     }
     let is_wanted =
         |it: &&Harness| args.only.is_empty() || args.only.iter().any(|id| names(it, id));
@@ -48,6 +48,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let (mut out, mut code) = (std::io::stdout(), ExitCode::SUCCESS);
     for harness in config.harnesses.iter().filter(is_wanted) {
         let patience = Duration::from_secs(args.timeout.into());
+        if std::io::stderr().is_terminal() {
+            writeln!(std::io::stderr(), "trying {} ...", harness.id)?;
+        }
         let began = Instant::now();
         let verdict = match runtime.block_on(try_out(harness, &config, &sandbox, patience)) {
             Ok(remarks) => format!("ok in {:.1} s{remarks}", began.elapsed().as_secs_f32()),

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use specloom_drivers::sandbox::find_program;
 
+use crate::token;
+
 /// Each is one harness, under a comment that names the agent and how to install it.
 const PRESETS: [&str; 5] = [
     include_str!("../../presets/opencode.toml"),
@@ -21,10 +23,10 @@ const HEAD: &str = r#"# `specloom-server reference` describes every key.
 listen = "127.0.0.1:8080"
 data_dir = "data"
 
-# Clients send this as a bearer token. Keep this file private, or use `token_env`.
+# Clients send what is in this file as a bearer token. `specloom-server run` finds it from this folder.
 [[tokens]]
 principal = "local"
-token = "{token}"
+token_file = "data/token"
 
 # The first harness is the default. Agents run in a sandbox, and never see their provider's key.
 "#;
@@ -46,7 +48,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let path = std::env::var("PATH").unwrap_or_default();
-    let mut text = HEAD.replace("{token}", &specloom_runtime::auth::random_token());
+    let mut text = HEAD.to_owned();
     let mut report = String::new();
     for preset in PRESETS {
         let table: toml::Table = preset.parse()?;
@@ -76,6 +78,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
         }
         written => written.with_context(|| format!("cannot write {name}"))?,
     }
+    let data_dir = args.config.with_file_name("data");
+    token::read_or_make(&data_dir)
+        .with_context(|| format!("cannot use {}", data_dir.join(token::FILE).display()))?;
     if find_program("bwrap", &path).is_none() {
         report += "Agents need bubblewrap, which is not on the PATH.\n";
     }

@@ -3,4 +3,4 @@
 pub(crate) mod check;
 pub(crate) mod init;
 
-const DEFAULT_FILE: &str = "server.toml";
+pub(crate) const DEFAULT_FILE: &str = "server.toml";

@@ -6,8 +6,9 @@ use anyhow::Context;
 use specloom_runtime::uhp::client::Client;
 
 use super::Usage;
+use crate::token;
 
-/// Where `serve` listens, and keeps its token, when it has no config file.
+/// Where `serve` listens, and keeps its token, when it has no config file or `init`'s.
 const LOCAL_URL: &str = "http://127.0.0.1:8080";
 const LOCAL_TOKEN_FILE: &str = "data/token";
 
@@ -42,19 +43,17 @@ impl Connection {
 
     fn token(&self, url: &str) -> Result<String, Usage> {
         let local = Path::new(LOCAL_TOKEN_FILE);
-        let file = match (&self.token_file, &self.token) {
+        // A variable that is set to nothing is not set.
+        let file = match (&self.token_file, self.token.as_ref().filter(|it| !it.is_empty())) {
             (Some(file), _) => file,
-            (None, Some(token)) => return Ok(token.clone()),
+            (None, Some(token)) => return token::parse(token).map_err(|it| Usage(it.to_string())),
             // The local server's token goes to no other server unasked.
             (None, None) if url == LOCAL_URL && local.exists() => local,
             (None, None) => {
                 return Err(Usage("no token: set UHP_API_KEY, or pass --token-file".into()));
             }
         };
-        let text = std::fs::read_to_string(file);
-        let text = text.map_err(|error| {
-            Usage(format!("cannot read the token in {}: {error}", file.display()))
-        })?;
-        Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+        token::read(file)
+            .map_err(|error| Usage(format!("cannot read the token in {}: {error}", file.display())))
     }
 }

@@ -3,19 +3,26 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 use specloom_generated::support::http::{Body, Upload};
 use specloom_generated::uhp::File;
 use specloom_generated::uhp::operations::UploadFileForm;
+use specloom_runtime::uhp::client::ClientError;
+use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
 use super::{Exit, Terminal, Usage};
 
 const PARALLEL_DOWNLOADS: usize = 8;
+/// How often a download that is cut is begun again.
+const RESTARTS: usize = 3;
+/// How long a download may be silent before it counts as cut.
+const SILENCE: Duration = Duration::from_secs(90);
 const UPLOAD_CHUNK: usize = 256 << 10;
 
 #[derive(clap::Args)]
@@ -116,18 +123,42 @@ impl Terminal<'_> {
             file.container_id.as_deref().context("the server names no container for it")?;
         let path = Path::new(&file.filename);
         folder.create_dir_all(path.parent().unwrap_or(path))?;
-        let mut body = self.client.call(|api| api.download_file(container, &file.id)).await?;
-
         let partial = Partial {
             folder,
             path: path.with_file_name(format!(".{}.part", uuid::Uuid::new_v4())),
         };
-        let mut out =
-            folder.open_with(&partial.path, OpenOptions::new().write(true).create_new(true))?;
-        while let Some(chunk) = body.try_next().await? {
-            out.write_all(&chunk)?;
+        let mut restarts = 0..RESTARTS;
+        loop {
+            let body = self.client.call(|api| api.download_file(container, &file.id)).await?;
+            match receive(body, file.bytes, folder.create(&partial.path)?).await {
+                Ok(()) => return Ok(folder.rename(&partial.path, folder, path)?),
+                Err(error) if error.is::<ClientError>() && restarts.next().is_some() => {}
+                Err(error) => return Err(error),
+            }
         }
-        Ok(folder.rename(&partial.path, folder, path)?)
+    }
+}
+
+/// Writes all of `body` to disk. `listed` is the size that the server's list of files gave.
+async fn receive(
+    mut body: Body,
+    listed: Option<u64>,
+    mut out: cap_std::fs::File,
+) -> anyhow::Result<()> {
+    // A reply without a length may just end with its connection, and then a cut looks like its end.
+    let (expected, mut received) = (body.length().or(listed).unwrap_or(0), 0);
+    loop {
+        let next = timeout(SILENCE, body.try_next()).await;
+        match next.map_err(|it| ClientError::Lost(it.into()))?.map_err(ClientError::from)? {
+            Some(chunk) => {
+                out.write_all(&chunk)?;
+                received += chunk.len() as u64;
+            }
+            None if received < expected => {
+                bail!(ClientError::Lost(format!("{received} of {expected} bytes came").into()))
+            }
+            None => return Ok(out.sync_all()?),
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use tokio::sync::Notify;
 
 use self::connect::Connection;
 use self::screen::{RED, Screen};
+use crate::cli::is_closed_pipe;
 
 const RUN_EXAMPLES: &str = "\
 Examples:
@@ -117,16 +118,18 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<ExitCode> {
     runtime.shutdown_background();
 
     screen.end_line();
-    let outcome = outcome.and_then(|exit| Ok(screen.flush().map(|()| exit)?));
-    let exit = outcome.unwrap_or_else(|error| {
+    let exit = outcome.and_then(|exit| Ok(screen.flush().map(|()| exit)?)).or_else(|error| {
+        if is_closed_pipe(&error) {
+            return Err(error);
+        }
         screen.note(RED, &format!("error: {error:#}"));
-        match error.downcast_ref() {
+        Ok(match error.downcast_ref() {
             Some(ClientError::Unreachable(_) | ClientError::Lost(_)) => Exit::NoConnection,
             Some(ClientError::Invalid(_)) => Exit::Usage,
             _ if error.is::<Usage>() => Exit::Usage,
             _ => Exit::Failure,
-        }
-    });
+        })
+    })?;
     Ok(ExitCode::from(exit as u8))
 }
 

@@ -3,6 +3,7 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
+use specloom_server::config::Config;
 use specloom_tests::harness::{ECHO, program, server_command};
 use specloom_tests::model::MockModel;
 use tempfile::TempDir;
@@ -66,7 +67,7 @@ async fn every_preset_loads() {
     assert_eq!(harness_ids(folder.path()), ["opencode", "claude", "codex", "pi", "dsh", "echo"]);
     let (code, said) = run(folder.path(), &KEYS, &["check", "echo"]).await;
     assert!(code == 0 && said.starts_with("echo: ok in"), "{said}");
-    assert_eq!(run(folder.path(), &KEYS, &["check", "ecko"]).await.0, 1);
+    assert_eq!(run(folder.path(), &KEYS, &["check", "ecko"]).await.0, 2);
 }
 
 #[tokio::test]
@@ -106,7 +107,11 @@ async fn init_keeps_its_token_private_and_overwrites_nothing() {
     let folder = folder_with(&[]);
     let file = folder.path().join("server.toml");
     run(folder.path(), &[], &["init"]).await;
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let token = folder.path().join("data/token");
+    assert_eq!(token.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    // It is the one that the terminal commands find unasked.
+    let served = Config::load(&file).unwrap().tokens.remove(0).token.unwrap();
+    assert_eq!(served + "\n", std::fs::read_to_string(token).unwrap());
     let first = std::fs::read(&file).unwrap();
     let (code, said) = run(folder.path(), &[], &["init"]).await;
     assert!(code == 1 && said.contains("exists already"), "{said}");

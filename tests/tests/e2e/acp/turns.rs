@@ -188,6 +188,7 @@ fn a_config_that_cannot_work_names_its_key() {
         (format!("{agent}\nprocess = 'shared'"), "process"),
         (format!("{agent}\nfiles = {{ '../x' = '' }}"), "files"),
         (format!("{agent}\nlogin = ['no/such/login']"), "login"),
+        (format!("{agent}\nread_only = ['/no/such/folder']"), "read_only"),
         (format!("{agent}\nenv = {{ KEY = '${{MODEL_TOKEN}}' }}"), "command"),
         (format!("{agent}\nprovider = {{ base_url = 'http://provider.test' }}"), "provider"),
     ] {

@@ -33,6 +33,14 @@ fn fault_in_a_config_names_its_line() {
             "[[tokens]]\nprincipal = 'a'\ntoken_env = 'SPECLOOM_UNSET'".into(),
             "c.toml:3: `SPECLOOM_UNSET`",
         ),
+        ("tokens = ['private']".into(), "c.toml:1: expected a table, found a string"),
+        (
+            TOKEN.replace("[[tokens]]", "[tokens]"),
+            "c.toml:1: expected a list, whose tables take [[",
+        ),
+        (format!("{TOKEN}token_file = 'a'"), "c.toml:1: give one of"),
+        (TOKEN.replace("token = 'private'", "token_file = '/none'"), "c.toml:3: /none: No such"),
+        (format!("listen = 'localhost:1'\n{TOKEN}"), "c.toml:1: invalid address: write it as"),
         (format!("{TOKEN}[limits]\nbody_bytes = 0"), "c.toml:5: "),
         (
             format!("{TOKEN}[tls]\ncertificate = 'none'\nkey = 'none'"),
@@ -41,7 +49,10 @@ fn fault_in_a_config_names_its_line() {
         (harness(""), "c.toml:4: missing key `kind`"),
         (harness("kind = 'magic'"), "c.toml:6: unknown value `magic`"),
         (harness("kind = 'scripted'\nrepeats = 2"), "c.toml:7: unknown key `repeats`"),
-        (harness("kind = 'scripted'\nrepeat = 'x'"), "c.toml:7: invalid type"),
+        (
+            harness("kind = 'scripted'\nrepeat = 'x'"),
+            "c.toml:7: expected a whole number, found a string",
+        ),
         (harness("kind = 'acp'"), "c.toml:4: missing key `command`"),
         (harness("kind = 'acp'\ncommand = ['specloom-no-such-program']"), "c.toml:7: "),
         (format!("{TOKEN}{ECHO}{ECHO}"), "c.toml:8: the id `echo` is repeated"),
@@ -58,6 +69,24 @@ fn fault_in_a_config_names_its_line() {
 fn config_saved_on_windows_loads() {
     let config = load(&format!("\u{feff}{TOKEN}{ECHO}").replace('\n', "\r\n")).unwrap();
     assert_eq!(config.harnesses[0].id, "echo");
+}
+
+#[test]
+fn tilde_is_the_home_folder() {
+    let config = load(&format!("data_dir = '~/a'\n{TOKEN}")).unwrap();
+    assert_eq!(config.data_dir, std::env::home_dir().unwrap().join("a"));
+}
+
+#[tokio::test]
+async fn reload_reads_a_token_file_again_and_names_what_it_cannot_change() {
+    let mut server = TestServer::spawn(ECHO).await;
+    let config = "drain_seconds = 1\n[[tokens]]\nprincipal = 'a'\ntoken_file = 'token'";
+    for token in ["one", "two"] {
+        std::fs::write(server.folder().join("token"), format!("\u{feff}{token}\r\n")).unwrap();
+        assert!(server.reload(config).await);
+        Caller::new(server.url(), Some(token)).get("/v1/harnesses").await.ok();
+    }
+    assert!(server.log().contains("the change to `drain_seconds` takes a restart"));
 }
 
 #[tokio::test]

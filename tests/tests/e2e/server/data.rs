@@ -20,7 +20,10 @@ async fn run(folder: &Path, line: &str) -> Result<String, String> {
 async fn a_backup_of_a_running_server_can_be_pruned_and_served() {
     let server = TestServer::start(ECHO).await;
     let (folder, response) = (server.folder(), server.alice().run(json!({"input": "hi"})).await);
-    run(folder, "backup copy --config config.toml").await.unwrap();
+    // A scheduled job has none of the server's secrets.
+    let unset = "[[tokens]]\nprincipal = 'a'\ntoken_env = 'SPECLOOM_UNSET'";
+    std::fs::write(folder.join("job.toml"), unset).unwrap();
+    run(folder, "backup copy --config job.toml").await.unwrap();
     for (line, complaint) in [
         ("backup copy", "already exists"),
         ("backup other --data-dir nowhere", "has no SQLite store"),

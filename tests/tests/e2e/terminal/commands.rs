@@ -1,5 +1,8 @@
 //! Each command, against our own server.
 
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
 use serde_json::json;
@@ -107,6 +110,21 @@ async fn exit_code_says_what_went_wrong() {
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let absent = User::of(&format!("http://{}", socket.local_addr().unwrap()));
     absent.run(&["harnesses"]).await.exits(5, "no UHP server answers");
+}
+
+#[tokio::test]
+async fn closed_pipe_ends_a_command_quietly_unless_its_task_runs_on() {
+    let (_server, user) = User::with_agent().await;
+    let unread = async |args: &[&str]| {
+        // Shut down and not just closed: another test's child may hold a copy for a moment.
+        let (_, writer) = UnixStream::pair().unwrap();
+        writer.shutdown(Shutdown::Write).unwrap();
+        ended(user.command(args).stdout(OwnedFd::from(writer)).spawn().unwrap()).await
+    };
+    for args in [&["harnesses"][..], &["reference"], &["completions", "bash"]] {
+        assert_eq!(unread(args).await.exits(141, "").err, "");
+    }
+    unread(&["run", COUNT]).await.exits(1, "may still be running");
 }
 
 #[tokio::test]

@@ -26,15 +26,16 @@ async fn local_token_goes_to_no_other_server_unasked() {
 async fn download_stays_in_its_folder_and_leaves_nothing_half_done() {
     let outside = TempDir::new().unwrap();
     let absolute = outside.path().join("a").display().to_string();
-    for (name, length) in [("../a", 1), (&absolute, 1), ("link/a", 1), ("cut", 9)] {
+    for (name, length, code) in [("../a", 1, 1), (&absolute, 1, 1), ("link/a", 1, 1), ("cut", 9, 5)]
+    {
         let listing = json!({"files": [{"id": "f", "container_id": "c", "filename": name}]});
-        let replies =
-            [Reply::json(listing), Reply::raw(200, &format!("content-length: {length}"), "x")];
+        let mut replies = vec![Reply::json(listing)];
+        replies.resize(5, Reply::raw(200, &format!("content-length: {length}"), "x"));
         let user = User::of(&Script::serve(json!({"files_output": true}), replies).await.url);
         let out = user.home.path().join("artifacts");
         std::fs::create_dir(&out).unwrap();
         std::os::unix::fs::symlink(&outside, out.join("link")).unwrap();
-        user.run(&["download", "session"]).await.exits(1, "cannot save");
+        user.run(&["download", "session"]).await.exits(code, "cannot save");
         let count = |folder: &Path| folder.read_dir().unwrap().count();
         assert_eq!(
             [count(outside.path()), count(user.home.path()), count(&out)],
@@ -42,6 +43,20 @@ async fn download_stays_in_its_folder_and_leaves_nothing_half_done() {
             "{name}"
         );
     }
+}
+
+#[tokio::test]
+async fn cut_download_begins_again_even_if_only_the_listed_size_shows_the_cut() {
+    let file = json!({"id": "f", "container_id": "c", "filename": "a", "bytes": 5});
+    let replies = [
+        Reply::json(json!({"files": [file]})),
+        Reply::raw(200, "content-length: 5", "wh"),
+        Reply::raw(200, "content-type: text/plain", "who"),
+        Reply::raw(200, "content-type: text/plain", "whole"),
+    ];
+    let user = User::of(&Script::serve(json!({"files_output": true}), replies).await.url);
+    assert_eq!(user.run(&["download", "session"]).await.ok(), "artifacts/a\n");
+    assert_eq!(user.read("artifacts/a"), "whole");
 }
 
 #[tokio::test]
