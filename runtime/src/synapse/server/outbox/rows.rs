@@ -62,9 +62,10 @@ pub(super) async fn claim(
     lane: &str,
     fence: Fence,
 ) -> Result<Vec<Claim>, StoreError> {
-    let claim = sql("UPDATE callbacks SET fence = $1 WHERE task_id IN (
+    let claim = sql("WITH due AS MATERIALIZED (
             SELECT task_id FROM callbacks WHERE lane = $2 AND fence = 0 AND due_at <= $3
             ORDER BY due_at LIMIT $4 {skip_locked})
+        UPDATE callbacks SET fence = $1 WHERE task_id IN (SELECT task_id FROM due)
         RETURNING task_id, events, chunks, place, failures");
     let mut write = Write::new();
     write.fenced(fence);
