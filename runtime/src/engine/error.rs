@@ -63,6 +63,9 @@ pub enum EngineError {
     /// This node takes no more tasks.
     #[error("the server is shutting down")]
     Draining,
+    /// The task needs the blob store, which is away. A later try may work.
+    #[error("the blob store is unavailable")]
+    BlobsAway(#[source] StoreError),
     /// The store failed. A later try may work.
     #[error(transparent)]
     Unavailable(#[from] StoreError),

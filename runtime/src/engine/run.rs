@@ -45,6 +45,13 @@ pub(super) struct Carried {
     pub secret: Option<String>,
 }
 
+impl Carried {
+    /// Whether the turn works in the session's folders.
+    pub fn needs_folders(&self, harness: &Harness, input: &Input) -> bool {
+        harness.driver.capabilities().workspace || !input.files.is_empty() || self.holder.is_some()
+    }
+}
+
 /// A turn that this node answers for. It can be stopped and followed from the moment it is made.
 pub(super) struct Run {
     engine: Engine,
@@ -88,10 +95,9 @@ impl Run {
         if let Some(handle) = engine.0.running.lock().get_mut(&task.id) {
             handle.driver = Some(driver.clone());
         }
-        let needs = driver.capabilities();
-        let has_folders = needs.workspace || !input.files.is_empty() || carried.holder.is_some();
+        let has_folders = carried.needs_folders(&harness, &input);
         let mut seat = None;
-        if has_folders || needs.resident {
+        if has_folders || driver.capabilities().resident {
             seat = Some(Box::pin(engine.seat_for(&task, driver)).await);
         }
         let mut opened = None;
@@ -99,6 +105,10 @@ impl Run {
             let open = engine.open_workspace(&self.journal, &input, carried.holder, seat);
             match Box::pin(open).await {
                 Ok(folders) => opened = Some(folders),
+                Err(StoreError::Conflict) => {
+                    let message = "A file of this task has the name of a folder in the workspace.";
+                    self.sink.stop(Err(Failure::new(FailureKind::Unsupported, message)));
+                }
                 Err(error) => self.sink.stop(Err(unstored(&task, "restore its files", &error))),
             }
         }

@@ -61,6 +61,17 @@ impl Blobs {
         Ok(Self { store: Arc::new(PrefixStore::new(bucket, url.path())), folder: None })
     }
 
+    /// Fails if the store is on another machine and does not answer.
+    pub(crate) async fn answers(&self) -> Result<(), StoreError> {
+        if self.folder.is_some() {
+            return Ok(());
+        }
+        match self.store.head(&"none".into()).await {
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// Stores `body` under `key` and returns its length. After an error nothing is stored.
     ///
     /// # Errors

@@ -68,7 +68,8 @@ async fn freeze(store: &Store, folder: &Path) -> anyhow::Result<()> {
 
 async fn away(services: &Services) -> anyhow::Result<()> {
     let store = services.new_store().await?;
-    let nodes = Node::start::<2>(&store, &[ECHO, &scripted("long", 2, 1500)].concat()).await?;
+    let nodes =
+        Node::start::<2>(&store, &[ECHO, &scripted("long", 2, 1500), &agent()].concat()).await?;
     let [a, b] = nodes.each_ref().map(Node::caller);
     let started = background(&a, on("long", "Go.")).await;
     let mut stream =
@@ -90,11 +91,14 @@ async fn away(services: &Services) -> anyhow::Result<()> {
     assert_eq!(text(&b.run(on("echo", "Go.")).await), "ok");
     passed("without PostgreSQL requests get 503; turns and streams go on when it returns");
 
+    let first = a.run(on("agent", "Create a file named a.txt containing one")).await;
     services.stop_s3().await?;
+    assert_retryable(&b.post("/v1/responses", after(&first, "Run: cat a.txt")).await);
     assert_retryable(&a.upload("a.txt", "one").await);
     assert_eq!(text(&a.run(on("echo", "Go.")).await), "ok");
     services.start_s3().await?;
     eventually(async || (a.upload("a.txt", "one").await.status == 200).then_some(())).await;
-    passed("without S3 uploads get 503, and work again when it returns");
+    assert!(text(&b.run(after(&first, "Run: cat a.txt")).await).contains("one"));
+    passed("without S3 uploads and turns with files get 503, and work again when it returns");
     Ok(())
 }

@@ -107,6 +107,7 @@ impl Engine {
     }
 
     /// Brings this node's folders up to date, and puts the task's files into them.
+    /// It is a [`StoreError::Conflict`] if a folder has the name of one.
     pub(super) async fn open_workspace(
         &self,
         journal: &Journal,
@@ -127,7 +128,7 @@ impl Engine {
         let (manifest, given) = blocking(move || {
             let dir = open_root(&at)?;
             if !current {
-                restore::restore(&dir, &blobs, session, &mut manifest)?;
+                restore::restore(&at, &dir, &blobs, session, &mut manifest)?;
             }
             let given = files.iter().map(|file| restore::attach(&dir, &blobs, file));
             Ok((manifest, given.collect::<Result<_, _>>()?))
@@ -202,7 +203,7 @@ impl Engine {
         match stream::iter(copies).buffer_unordered(8).try_collect().await {
             Ok(()) => Ok(any),
             Err(StoreError::NoBlob) => Err(EngineError::BranchUnavailable),
-            Err(error) => Err(error.into()),
+            Err(error) => Err(EngineError::BlobsAway(error)),
         }
     }
 

@@ -4,6 +4,7 @@ use std::{
     collections::HashSet,
     io::{self, Read},
     ops::Range,
+    path::Path,
 };
 
 use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, File, OpenOptions, OpenOptionsExt};
@@ -26,12 +27,13 @@ use crate::{
 const GAP: u64 = 1 << 20;
 
 pub(super) fn restore(
+    root: &Path,
     dir: &Dir,
     blobs: &Blobs,
     session: SessionId,
     manifest: &mut Manifest,
 ) -> Result<(), StoreError> {
-    let present = remove_strays(dir, manifest)?;
+    let present = remove_strays(root, dir, manifest)?;
     let mut missing: Vec<_> =
         manifest.iter().filter(|(path, _)| !present.contains(*path)).collect();
     // Folders come first, each before what is in it, and then files in the order of their bytes.
@@ -55,7 +57,11 @@ pub(super) fn restore(
 }
 
 /// Removes whatever differs from `manifest`, and returns the paths that are left.
-fn remove_strays(dir: &Dir, manifest: &mut Manifest) -> Result<HashSet<Vec<u8>>, StoreError> {
+fn remove_strays(
+    root: &Path,
+    dir: &Dir,
+    manifest: &mut Manifest,
+) -> Result<HashSet<Vec<u8>>, StoreError> {
     let mut present = HashSet::new();
     walk::walk(dir, &mut |found| {
         let version = manifest.get_mut(found.path);
@@ -74,7 +80,7 @@ fn remove_strays(dir: &Dir, manifest: &mut Manifest) -> Result<HashSet<Vec<u8>>,
                 version.stamp = found.stamp;
                 present.insert(found.path.to_vec());
             }
-            _ if found.kind == Kind::Folder => dir.remove_dir_all(as_path(found.path))?,
+            _ if found.kind == Kind::Folder => walk::remove_tree(&root.join(as_path(found.path)))?,
             _ => dir.remove_file(as_path(found.path))?,
         }
         Ok(same)
@@ -106,9 +112,12 @@ fn fetch(
     Ok(())
 }
 
-/// Puts a task's file into the working directory, in place of whatever has its name.
+/// Puts a task's file into the working directory, in place of any file or link of its name.
 pub(super) fn attach(dir: &Dir, blobs: &Blobs, file: &Attached) -> Result<Vec<u8>, StoreError> {
     let path = format!("{WORK}/{}", file.name).into_bytes();
+    if dir.symlink_metadata(as_path(&path)).is_ok_and(|found| found.is_dir()) {
+        return Err(StoreError::Conflict);
+    }
     let bytes = read(blobs, &file.blob, None)?;
     walk::unless_gone(dir.remove_file(as_path(&path)))?;
     let (_, digest) = walk::copy(bytes, create(dir, &path, Kind::File)?)?;

@@ -1,12 +1,15 @@
 //! Looking through a session's folders, which an agent has had the run of.
 
 use std::{
+    ffi::OsStr,
     io::{self, Read, Write},
     os::unix::{ffi::OsStrExt, fs::PermissionsExt as _},
     path::Path,
 };
 
-use cap_std::fs::{Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{
+    Dir, File, Metadata, MetadataExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt,
+};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
@@ -36,6 +39,7 @@ type Visit<'a> = dyn FnMut(Found<'_>) -> Result<bool, StoreError> + 'a;
 pub(super) fn walk(root: &Dir, visit: &mut Visit<'_>) -> Result<(), StoreError> {
     let now = Timestamp::now().as_nanosecond();
     for top in [STATE, WORK] {
+        unlock(root, top.as_ref(), Kind::Folder, &root.metadata(top)?)?;
         enter(&root.open_dir(top)?, &mut top.into(), now, visit)?;
     }
     Ok(())
@@ -61,6 +65,7 @@ fn enter(
             kind if kind.is_file() => Kind::File,
             _ => continue,
         };
+        unlock(dir, &name, kind, &metadata)?;
         path.truncate(parent);
         path.push(b'/');
         path.extend(name.as_bytes());
@@ -76,6 +81,20 @@ fn enter(
         {
             enter(&inner, path, now, visit)?;
         }
+    }
+    Ok(())
+}
+
+/// Gives the owner back what saving and restoring need. Go, for one, makes its cache read-only.
+fn unlock(dir: &Dir, name: &OsStr, kind: Kind, metadata: &Metadata) -> io::Result<()> {
+    let needed = match kind {
+        Kind::Folder => private::FOLDER,
+        Kind::File | Kind::Executable => 0o400,
+        Kind::Link => 0,
+    };
+    if metadata.mode() & needed != needed {
+        let mode = Permissions::from_mode(metadata.mode() | needed);
+        unless_gone(dir.set_permissions(name, mode))?;
     }
     Ok(())
 }

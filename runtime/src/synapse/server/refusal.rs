@@ -61,7 +61,7 @@ impl From<EngineError> for Refusal {
             EngineError::Draining => {
                 (StatusCode::SERVICE_UNAVAILABLE, "This server is shutting down.".into())
             }
-            EngineError::Unavailable(cause) => {
+            EngineError::Unavailable(cause) | EngineError::BlobsAway(cause) => {
                 tracing::error!(%cause, "the store failed a Synapse request");
                 (StatusCode::SERVICE_UNAVAILABLE, "Storage is unavailable.".into())
             }

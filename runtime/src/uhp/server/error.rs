@@ -14,6 +14,7 @@ use crate::store::StoreError;
 use crate::uhp::{ApiError, ErrorCode};
 
 /// The code of a task that failed in a way that leaves open whether it was accepted.
+const FILES: &str = "specloom_files_unavailable";
 const OUTCOME_UNKNOWN: &str = "specloom_outcome_unknown";
 const INTERNAL: &str = "specloom_internal_error";
 const STORAGE: &str = "specloom_storage_unavailable";
@@ -155,6 +156,10 @@ impl From<EngineError> for ApiError {
             EngineError::Draining => {
                 Self::new(Code::HarnessUnavailable, "The server is shutting down.")
             }
+            EngineError::BlobsAway(cause) => logged(
+                Self::vendor(503, FILES, "The server cannot use its files just now."),
+                &cause,
+            ),
             EngineError::Unavailable(cause) => {
                 logged(storage("The server cannot use its storage just now."), &cause)
             }

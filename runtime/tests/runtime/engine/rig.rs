@@ -1,7 +1,8 @@
 //! A store of its own for each test, and a driver that does what its prompt says.
 
 use std::{
-    os::unix::fs::symlink,
+    fs::{Permissions, set_permissions},
+    os::unix::fs::{MetadataExt, PermissionsExt, symlink},
     path::Path,
     sync::{
         Arc, Mutex,
@@ -250,6 +251,10 @@ impl Driver for Puppet {
                 ["write", name, text] => write(&path(name), text.as_bytes()),
                 ["fill", name, size] => write(&path(name), &vec![1; size.parse().unwrap()]),
                 ["link", name, target] => symlink(target, path(name)).unwrap(),
+                ["lock", name] => set_permissions(path(name), Permissions::from_mode(0o0)).unwrap(),
+                ["mode", name] => {
+                    sink.text(format!("{:o} ", path(name).metadata().unwrap().mode() & 0o777)).await
+                }
                 ["remove", name] => std::fs::remove_file(path(name)).unwrap(),
                 ["read", name] => {
                     let text = std::fs::read_to_string(path(name));

@@ -70,10 +70,6 @@ async fn only_a_committed_hint_is_heard() {
         write.hint("topic", payload);
         engine.store().commit(write).await.ok();
     }
-    let heard = loop {
-        if let Some(payload) = listener.next().await {
-            break payload;
-        }
-    };
-    assert_eq!(&*heard, "kept");
+    // Nor is anything said to be missed: an open store is already listening.
+    assert_eq!(listener.next().await.as_deref(), Some("kept"));
 }

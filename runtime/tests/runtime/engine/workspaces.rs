@@ -153,3 +153,25 @@ async fn a_workspace_past_its_limit_fails_the_turn_and_can_be_tidied_by_the_next
     let second = run(&engine, after(&first, "remove big")).await;
     assert_eq!(artifacts(&engine, second.session).await, ["a=1"]);
 }
+
+#[tokio::test]
+async fn what_an_agent_made_unreadable_is_saved_all_the_same() {
+    let (_rig, engine) = started().await;
+    let first = run(&engine, on_files("write d/a 1; lock d/a; lock d; lock .")).await;
+    assert_eq!(artifacts(&engine, first.session).await, ["d/a=1"]);
+    assert_eq!(
+        run(&engine, after(&first, "mode .; mode d; mode d/a")).await.text(),
+        "700 700 400 "
+    );
+}
+
+#[tokio::test]
+async fn a_file_never_takes_the_place_of_a_folder() {
+    let (_rig, engine) = started().await;
+    let first = run(&engine, on_files("write d/a 1")).await;
+    let mut submit = after(&first, "say ran");
+    submit.files = vec![inline("d", "2")];
+    let second = run(&engine, submit).await;
+    assert_eq!((verdict(&second), second.text().as_str()), (Err(FailureKind::Unsupported), ""));
+    assert_eq!(run(&engine, after(&second, "read d/a")).await.text(), "1");
+}
