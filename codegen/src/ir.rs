@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::{BitAnd, BitOr, Sub};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::json;
@@ -17,7 +18,7 @@ pub(crate) struct Api<'a> {
     /// The shape of each schema that was lowered on its own, by the address of its value.
     pub(crate) lowered: HashMap<usize, Ty>,
     /// The pointer of each schema that says more than its shape, and why.
-    pub(crate) fallbacks: Vec<(String, &'static str)>,
+    pub(crate) fallbacks: IndexSet<(String, &'static str)>,
 }
 
 /// An index into [`Api::defs`].
@@ -37,6 +38,8 @@ pub(crate) struct Def<'a> {
     pub(crate) origin: Origin,
     pub(crate) notes: Notes<'a>,
     pub(crate) body: Body<'a>,
+    /// For a wrapper of an integer, the values that the schema names.
+    pub(crate) constants: Vec<Constant<'a>>,
 }
 
 /// Whether the spec names a shape.
@@ -87,6 +90,8 @@ pub(crate) struct Field<'a> {
     pub(crate) presence: Presence,
     /// Its only valid values, if the schema lists them.
     pub(crate) values: Option<Arc<[Literal]>>,
+    /// The one value by which discriminators know its object, if there is one.
+    pub(crate) tag: Option<Literal>,
     pub(crate) notes: Notes<'a>,
 }
 
@@ -110,6 +115,16 @@ pub(crate) struct Tuple {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Choice<'a> {
     pub(crate) text: &'a str,
+    /// What the schema calls it, or else its text.
+    pub(crate) name: &'a str,
+    pub(crate) description: Option<&'a str>,
+}
+
+/// A named value of an integer enum.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Constant<'a> {
+    pub(crate) value: i128,
+    pub(crate) name: &'a str,
     pub(crate) description: Option<&'a str>,
 }
 
@@ -230,6 +245,14 @@ impl Literal {
             Value::String(text) => Some(Self::Text(text.clone())),
             Value::Bool(flag) => Some(Self::Bool(*flag)),
             _ => json::whole(value)?.try_into().ok().map(Self::Integer),
+        }
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        match self {
+            Self::Text(text) => text.as_str().into(),
+            Self::Integer(number) => (*number).into(),
+            Self::Bool(flag) => (*flag).into(),
         }
     }
 }

@@ -41,11 +41,35 @@ pub(crate) fn type_name(text: &str) -> String {
 
 /// A snake_case name for a field, an argument or a method. [`ident`] makes a keyword raw.
 pub(crate) fn field_name(text: &str) -> String {
-    match snake(text) {
+    match snake(&whole_acronyms(text)) {
         name if matches!(&*name, "self" | "super" | "crate") => name + "_",
         name if name.starts_with(|first: char| first.is_ascii_digit()) => format!("_{name}"),
         name => name,
     }
+}
+
+/// An UPPER_SNAKE_CASE name for a constant.
+pub(crate) fn constant_name(text: &str) -> String {
+    match field_name(text).trim_matches('_').to_ascii_uppercase() {
+        name if name.starts_with(|first: char| first.is_ascii_digit()) => format!("N{name}"),
+        name => name,
+    }
+}
+
+/// `text` with `URLs` as `URLS` and `IPv4` as `IPV4`, which would else split before the last capital.
+fn whole_acronyms(text: &str) -> String {
+    let bytes = text.as_bytes();
+    let is_capital = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
+    let raised = |(at, each): (usize, char)| {
+        let is_ending = match (each, bytes.get(at + 1)) {
+            ('s', next) => !next.is_some_and(u8::is_ascii_lowercase),
+            ('v', next) => next.is_some_and(u8::is_ascii_digit),
+            _ => false,
+        };
+        let follows_acronym = at >= 2 && is_capital(at - 1) && is_capital(at - 2);
+        if is_ending && follows_acronym { each.to_ascii_uppercase() } else { each }
+    };
+    text.char_indices().map(raised).collect()
 }
 
 /// UpperCamelCase words, to follow a name. An underscore keeps `1.5` apart from `15`.

@@ -208,7 +208,12 @@ impl Bundle {
             .take_while(|above| above.len() >= file.len().max(1));
         let path = pointer::split(file).unwrap_or_default().1;
         let folders = path.rsplit('/').skip(1).filter(|folder| *folder != "..").map(str::to_owned);
-        named.filter_map(|above| self.name_of(above)).chain(folders).collect()
+        let property = |above| {
+            let (list, key) = pointer::split(above)?;
+            list.ends_with("/properties").then(|| key.into_owned())
+        };
+        let words = named.filter_map(|above| self.name_of(above).or_else(|| property(above)));
+        words.chain(folders).collect()
     }
 
     /// The main file's title if it is short enough for a name, or else a file's name.

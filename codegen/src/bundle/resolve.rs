@@ -143,10 +143,15 @@ impl<'a> Resolver<'a> {
             _ => vec![self.open(uri, &base.clone(), &file, reference.dialect)?],
         };
         let decoded = percent_decode_str(fragment).decode_utf8_lossy();
+        // The later readings are slips that other tools accept: `#/` for the root, `#a/b` for `#/a/b`.
         let find = |root: &String| match &*decoded {
-            name if name.is_empty() || name.starts_with('/') => self
-                .locate(&format!("{root}{name}"))
-                .or_else(|| self.locate(&format!("{root}{fragment}"))),
+            name if name.is_empty() || name.starts_with('/') => {
+                let readings = [name, fragment, name.trim_end_matches('/')];
+                readings.iter().find_map(|name| self.locate(&format!("{root}{name}")))
+            }
+            name if name.contains('/') && self.ids.anchor(root, name).is_none() => {
+                self.locate(&format!("{root}/{name}"))
+            }
             name => self.locate(self.ids.anchor(root, name)?),
         };
         let target = roots.iter().find_map(find).ok_or(Miss::Nothing)?;
@@ -187,6 +192,10 @@ impl<'a> Resolver<'a> {
             .or_else(|| url.to_file_path().ok().filter(|_| url.scheme() == "file"))
         {
             Some(path) if path.is_file() => self.read(&path, dialect),
+            // A schema is often published without the extension that its file has.
+            Some(path) if path.with_added_extension("json").is_file() => {
+                self.read(&path.with_added_extension("json"), dialect)
+            }
             Some(path) => Err(Miss::NoFile(path)),
             None if url.host_str() == Some("json-schema.org")
                 && url.path().ends_with("/schema") =>

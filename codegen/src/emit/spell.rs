@@ -159,6 +159,10 @@ impl<'p> Speller<'p> {
                 let (name, variant) = (self.name(id), ident(&self.plan.item(id).members[index]));
                 quote!(#name::#variant)
             }
+            (Ty::Def(id), ..) if let Body::Wrapper(inner) = &self.plan.def(*id).body => {
+                let (name, inner) = (self.name(*id), self.value(inner, value));
+                quote!(#name(#inner))
+            }
             _ => {
                 let json = json_literal(&value.to_string());
                 quote!(super::support::wire::literal(#json))

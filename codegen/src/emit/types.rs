@@ -1,11 +1,11 @@
 //! The type definitions that people read.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use serde_json::Value;
 
 use super::{Source, Speller, docs};
-use crate::ir::{Body, Choice, DefId, Field, Literal, Object, Presence, Tuple, Ty, Union};
+use crate::ir::{Body, Choice, Constant, DefId, Object, Presence, Tuple, Ty, Union};
 use crate::names::ident;
 use crate::plan::{Item, Plan, partition};
 
@@ -52,8 +52,8 @@ fn definition(speller: &mut Speller<'_>, id: DefId) -> TokenStream {
                 }
                 _ => None,
             };
-            let ty = speller.ty(ty);
-            (traits, quote!(pub struct #name(pub #ty);))
+            let (ty, constants) = (speller.ty(ty), constants(&name, item, &def.constants));
+            (traits, quote! { pub struct #name(pub #ty); #constants })
         }
         Body::Alias(ty) => {
             let ty = speller.ty(ty);
@@ -88,20 +88,6 @@ fn definition(speller: &mut Speller<'_>, id: DefId) -> TokenStream {
     quote!(#summary #deprecated #derive #declaration)
 }
 
-/// The value that `new` gives a field which it does not ask for.
-fn filled(field: &Field<'_>) -> Option<Value> {
-    match (field.presence, &field.ty) {
-        (Presence::AlwaysWritten, _) => field.notes.default.cloned(),
-        (Presence::Required, Ty::Listed(_, values)) => match &values[..] {
-            [Literal::Text(text)] => Some(text.as_str().into()),
-            [Literal::Integer(number)] => Some((*number).into()),
-            [Literal::Bool(flag)] => Some((*flag).into()),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
 fn structure(
     speller: &mut Speller<'_>,
     name: &Ident,
@@ -116,7 +102,7 @@ fn structure(
         let summary = docs(field.notes.description.or(field.notes.title).unwrap_or_default());
         let deprecated = field.notes.is_deprecated.then(|| quote!(#[deprecated]));
         fields.push(quote!(#summary #deprecated pub #own: #ty));
-        let value = match (field.presence, filled(field)) {
+        let value = match (field.presence, speller.plan.filled(field)) {
             _ if is_derived => TokenStream::new(),
             (_, Some(value)) => speller.value(&field.ty, &value),
             (Presence::Optional, _) if matches!(field.ty, Ty::Nullable(_)) => {
@@ -196,6 +182,15 @@ pub(crate) fn accessor(
     };
     let summary = format!(" `{member}`, or the schema's default if it is absent.");
     quote!(#[doc = #summary] #[inline] pub fn #name(&self) -> #ty { #body })
+}
+
+fn constants(name: &Ident, item: &Item, constants: &[Constant<'_>]) -> Option<TokenStream> {
+    let each = constants.iter().zip(&item.members).map(|(constant, member)| {
+        let (own, value) = (ident(member), Literal::i128_unsuffixed(constant.value));
+        let summary = docs(constant.description.unwrap_or_default());
+        quote! { #summary pub const #own: Self = Self(#value); }
+    });
+    (!constants.is_empty()).then(|| quote!(impl #name { #(#each)* }))
 }
 
 fn tuple(speller: &mut Speller<'_>, name: &Ident, tuple: &Tuple) -> TokenStream {

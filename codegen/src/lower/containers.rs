@@ -47,6 +47,7 @@ impl<'a> Lowerer<'a, '_> {
                 ty: rest.clone(),
                 presence: Presence::Required,
                 values: None,
+                tag: None,
                 notes: Default::default(),
             },
             false => self.field(key, sources, required.contains(key)),
@@ -70,7 +71,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let ty = self.lower_merged(&merged, sources);
         let values = self.closed_values(&merged);
-        Field { key, ty, presence, values, notes: self.notes(&merged, 0) }
+        Field { key, ty, presence, values, tag: None, notes: self.notes(&merged, 0) }
     }
 
     /// The values of undeclared keys. Keys are not matched with patterns, so a value may be of any

@@ -22,7 +22,7 @@ use self::merge::{Key, Merged};
 use self::named::Named;
 pub(crate) use self::node::{Node, address};
 use crate::bundle::Bundle;
-use crate::ir::{Api, Body, Def, DefId, Kinds, Literal, Notes, Origin, Site, Ty};
+use crate::ir::{Api, Body, Constant, Def, DefId, Kinds, Literal, Notes, Origin, Site, Ty};
 use crate::limits;
 use crate::report::Report;
 
@@ -109,6 +109,8 @@ enum Slot {
 enum Built<'a> {
     Body(Body<'a>),
     Object(Merged<'a>),
+    /// An integer, with the values that its schema names.
+    Constants(Ty, Vec<Constant<'a>>),
 }
 
 impl From<Ty> for Built<'_> {
@@ -185,8 +187,8 @@ impl<'a> Lowerer<'a, '_> {
             (built, _) => {
                 let id = recursive.unwrap_or_else(|| declare(self));
                 match built {
-                    Built::Body(body) => self.api.defs[id].body = body,
                     Built::Object(merged) => self.jobs.push_back((id, Job::Object(merged))),
+                    built => self.api.defs[id].body = self.body(id, built),
                 }
                 Ty::Def(id)
             }
@@ -225,12 +227,25 @@ impl<'a> Lowerer<'a, '_> {
             origin,
             notes,
             body: Body::Wrapper(Ty::Any),
+            constants: Vec::new(),
         });
         self.api.defs.len() - 1
     }
 
+    /// Completes what was built for the declaration `id`.
+    fn body(&mut self, id: DefId, built: Built<'a>) -> Body<'a> {
+        match built {
+            Built::Body(body) => body,
+            Built::Object(merged) => self.object(&merged),
+            Built::Constants(ty, constants) => {
+                self.api.defs[id].constants = constants;
+                Body::Wrapper(ty)
+            }
+        }
+    }
+
     fn fall_back(&mut self, merged: &Merged<'a>, reason: &'static str) -> Ty {
-        self.api.fallbacks.push((merged.pointer.to_string(), reason));
+        self.api.fallbacks.insert((merged.pointer.to_string(), reason));
         Ty::Any
     }
 

@@ -188,11 +188,10 @@ impl<'a> Lowerer<'a, '_> {
             return self.family(&merged, node, &heirs);
         }
         match self.build(&merged) {
-            Built::Object(merged) => self.object(&merged),
             Built::Body(Body::Wrapper(Ty::Listed(inner, _))) if *inner == Ty::String => {
                 self.listing(&merged).into_enum()
             }
-            Built::Body(body) => body,
+            built => self.body(id, built),
         }
     }
 }

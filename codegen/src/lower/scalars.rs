@@ -1,23 +1,60 @@
 //! Booleans, numbers and strings. Branches of one such type become one shape: no decoder could
 //! tell them apart, and one that lists values is open to the others anyway.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::merge::Merged;
+use super::node::Node;
 use super::{Built, Lowerer};
-use crate::ir::{Body, Choice, Kinds, Literal, Ty};
+use crate::ir::{Body, Choice, Constant, Kinds, Literal, Ty};
 use crate::json::{elements, whole};
 
 /// The values that schemas list, with what they say about each.
 #[derive(Default)]
 pub(super) struct Listing<'a> {
-    values: IndexMap<&'a Value, Option<&'a str>>,
+    values: IndexMap<&'a Value, Wording<'a>>,
     /// Whether no other value is valid.
     is_closed: bool,
+}
+
+/// What a schema says about one of its values.
+#[derive(Clone, Copy, Default)]
+struct Wording<'a> {
+    name: Option<&'a str>,
+    description: Option<&'a str>,
+}
+
+impl<'a> Wording<'a> {
+    /// Of each value that `schema` lists: by the extensions of other tools, or, for a lone value,
+    /// by the schema's own notes. A title names only a number, since a string has its text.
+    fn all(schema: &Node<'a>) -> impl Iterator<Item = (&'a Value, Self)> {
+        let listed = schema.listed().unwrap_or_default();
+        let notes = if listed.len() == 1 { schema.notes() } else { Default::default() };
+        let beside = |keywords: &[&str]| {
+            let mut lists = keywords.iter().map(|keyword| elements(&schema.value[*keyword]));
+            lists.find(|list| list.len() == listed.len()).unwrap_or_default()
+        };
+        let names = beside(&["x-enum-varnames", "x-enumNames"]);
+        let descriptions = beside(&["x-enum-descriptions", "enumDescriptions"]);
+        let autorest = elements(&schema.value["x-ms-enum"]["values"]).iter();
+        let autorest: HashMap<_, _> = autorest.map(|entry| (&entry["value"], entry)).collect();
+        listed.iter().enumerate().map(move |(at, value)| {
+            let said = |list: &'a [Value], key: &str| {
+                list.get(at).or_else(|| autorest.get(value)?.get(key)).and_then(Value::as_str)
+            };
+            let name = said(names, "name").or(notes.title.filter(|_| value.is_number()));
+            let description = said(descriptions, "description").or(notes.description);
+            (value, Self { name, description })
+        })
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self { name: self.name.or(other.name), description: self.description.or(other.description) }
+    }
 }
 
 impl<'a> Listing<'a> {
@@ -31,18 +68,32 @@ impl<'a> Listing<'a> {
     }
 
     pub(super) fn into_enum(self) -> Body<'a> {
-        let choice = |(value, description): (&'a Value, _)| {
-            Some(Choice { text: value.as_str()?, description })
+        let choice = |(value, Wording { name, description }): (&'a Value, _)| {
+            let text = value.as_str()?;
+            Some(Choice { text, name: name.unwrap_or(text), description })
         };
         Body::Enum(self.values.into_iter().filter_map(choice).collect())
+    }
+
+    fn constants(&self) -> Vec<Constant<'a>> {
+        let constant = |(value, &Wording { name, description }): (&&Value, _)| {
+            Some(Constant { value: whole(value)?, name: name?, description })
+        };
+        self.values.iter().filter_map(constant).collect()
     }
 
     fn narrow(&mut self, other: Self) {
         match (self.is_closed, other.is_closed) {
             (true, true) => {
-                let shared: HashSet<_> =
-                    other.values.keys().map(|value| Literal::of(value)).collect();
-                self.values.retain(|value, _| shared.contains(&Literal::of(value)));
+                let others = other.values.into_iter();
+                let shared: HashMap<_, _> =
+                    others.map(|(value, wording)| (Literal::of(value), wording)).collect();
+                self.values.retain(|value, own| {
+                    shared
+                        .get(&Literal::of(value))
+                        .inspect(|other| *own = own.or(**other))
+                        .is_some()
+                });
             }
             (true, false) => {}
             (false, true) => *self = other,
@@ -69,22 +120,28 @@ impl<'a> Lowerer<'a, '_> {
             return Ty::Foreign(path.clone(), kinds).into();
         }
         let listing = self.listing(merged);
+        let is_enum = listing.values.len() > usize::from(listing.is_closed);
         let plain = match kinds {
-            Kinds::STRING if listing.values.len() > usize::from(listing.is_closed) => {
-                return Built::Body(listing.into_enum());
-            }
+            Kinds::STRING if is_enum => return Built::Body(listing.into_enum()),
             Kinds::STRING => Ty::String,
             Kinds::BOOL => Ty::Bool,
             Kinds::INTEGER => integer(merged, format, &listing),
             _ if matches!(format, "float" | "double") => Ty::Float,
             _ => Ty::Number,
         };
-        match listing.closed().filter(|values| !values.is_empty()) {
+        let mut constants = listing.constants();
+        constants.retain(|constant| match plain {
+            Ty::Signed => is_enum && i64::try_from(constant.value).is_ok(),
+            Ty::Unsigned => is_enum && constant.value >= 0,
+            _ => false,
+        });
+        let ty = match listing.closed().filter(|values| !values.is_empty()) {
             Some(values) if matches!(plain, Ty::String | Ty::Bool | Ty::Signed) => {
-                Ty::Listed(Box::new(plain), values).into()
+                Ty::Listed(Box::new(plain), values)
             }
-            _ => plain.into(),
-        }
+            _ => plain,
+        };
+        if constants.is_empty() { ty.into() } else { Built::Constants(ty, constants) }
     }
 
     /// The only valid values, if they are listed. Every use of one enum shares them.
@@ -104,14 +161,9 @@ impl<'a> Lowerer<'a, '_> {
         if kinds.meets(Kinds::ARRAY | Kinds::OBJECT) {
             return listing;
         }
-        for part in &merged.parts {
-            let listed = part.listed().unwrap_or_default();
-            let description = part.notes().description.filter(|_| listed.len() == 1);
-            let values: IndexMap<_, _> = listed
-                .iter()
-                .filter(|value| Kinds::of(value).meets(kinds))
-                .map(|value| (value, description))
-                .collect();
+        for part in merged.parts.iter().filter(|part| part.listed().is_some()) {
+            let values: IndexMap<_, _> =
+                Wording::all(part).filter(|(value, _)| Kinds::of(value).meets(kinds)).collect();
             listing.narrow(Listing { is_closed: !values.is_empty(), values });
         }
         self.depth += 1;

@@ -57,6 +57,31 @@ impl Lowerer<'_, '_> {
                     .for_each(|(variant, tags)| variant.tags = tags);
             }
         }
+        if cycles.is_empty() {
+            mark_tags(&mut self.api.defs);
+        }
+    }
+}
+
+/// Gives each object the tag that its discriminators know it by, unless they know it by several.
+fn mark_tags(defs: &mut [Def<'_>]) {
+    let mut claims: HashMap<(DefId, &str), HashSet<Literal>> = HashMap::new();
+    for def in defs.iter() {
+        if let Body::Union(union @ Union { discriminator: Some(_), tag: Some(tag), .. }) = &def.body
+        {
+            for variant in &union.variants {
+                if let Some(id) = unwrapped(defs, &variant.ty).def() {
+                    claims.entry((id, tag.key)).or_default().extend(variant.tags.iter().cloned());
+                }
+            }
+        }
+    }
+    for ((id, key), tags) in claims.into_iter().filter(|(_, tags)| tags.len() == 1) {
+        if let Body::Object(object) = &mut defs[id].body
+            && let Some(field) = object.fields.iter_mut().find(|field| field.key == key)
+        {
+            field.tag = tags.into_iter().next();
+        }
     }
 }
 

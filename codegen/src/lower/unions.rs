@@ -227,6 +227,7 @@ impl<'a> Lowerer<'a, '_> {
             let says_more = |node: &Node<'_>| {
                 node.constraints().any(|keyword| {
                     !matches!(keyword, "$ref" | "allOf" | "anyOf" | "oneOf" | "type")
+                        && (keyword != "additionalProperties" || node.value[keyword] != true)
                 })
             };
             if merged.nodes.iter().any(|node| {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Plan;
 use crate::bundle::Bundle;
-use crate::ir::{Api, Body, Def, DefId, Kinds, Literal, Presence, Ty};
+use crate::ir::{Api, Body, Def, DefId, Field, Kinds, Literal, Presence, Ty};
 use crate::json::{elements, entries, whole};
 use crate::report::Report;
 
@@ -42,6 +42,17 @@ pub(super) fn settle(bundle: &Bundle, api: &mut Api<'_>, used: &[DefId], report:
 }
 
 impl Plan<'_> {
+    /// The value that `new` gives a field which it does not ask for.
+    pub(crate) fn filled(&self, field: &Field<'_>) -> Option<Value> {
+        let only = match (field.presence, field.values.as_deref()) {
+            (Presence::AlwaysWritten, _) => return field.notes.default.cloned(),
+            (Presence::Required, _) if field.tag.is_some() => field.tag.as_ref(),
+            (Presence::Required, Some([only])) if field.ty == *field.ty.bare() => Some(only),
+            _ => None,
+        };
+        only.map(Literal::to_value).filter(|value| self.fits(&field.ty, value))
+    }
+
     /// Whether `value` is sure to decode as `ty`.
     pub(crate) fn fits(&self, ty: &Ty, value: &Value) -> bool {
         Fitter { defs: &self.api.defs, effort: EFFORT }.fits(ty, value)

@@ -6,8 +6,8 @@ use super::Item;
 use crate::ir::{Body, Def, Field, Kinds, Literal, Origin, Presence, Ty, Union, Variant};
 use crate::names::{self, Scope, Wish};
 
-pub(super) fn name(defs: &[Def<'_>], items: &[Option<Item>], body: &Body<'_>) -> Vec<String> {
-    match body {
+pub(super) fn name(defs: &[Def<'_>], items: &[Option<Item>], def: &Def<'_>) -> Vec<String> {
+    match &def.body {
         Body::Object(object) => {
             let keys: Vec<_> = object.fields.iter().map(|field| field.key).collect();
             Scope::default().name_all(&keys, |key| {
@@ -17,11 +17,15 @@ pub(super) fn name(defs: &[Def<'_>], items: &[Option<Item>], body: &Body<'_>) ->
             })
         }
         Body::Enum(choices) => {
-            let texts: Vec<_> = choices.iter().map(|choice| choice.text).collect();
+            let texts: Vec<_> = choices.iter().map(|choice| choice.name).collect();
             Scope::default().name_all(&texts, variant_name)
         }
         Body::Union(union) => variants(defs, items, union),
-        Body::Tuple(_) | Body::Wrapper(_) | Body::Alias(_) => Vec::new(),
+        Body::Wrapper(_) => {
+            let texts: Vec<_> = def.constants.iter().map(|constant| constant.name).collect();
+            Scope::default().name_all(&texts, names::constant_name)
+        }
+        Body::Tuple(_) | Body::Alias(_) => Vec::new(),
     }
 }
 
@@ -54,10 +58,14 @@ fn variants(defs: &[Def<'_>], items: &[Option<Item>], union: &Union<'_>) -> Vec<
         .iter()
         .flat_map(fields)
         .for_each(|field| *holders.entry(field.key).or_default() += 1);
+    let mut typed: HashMap<String, usize> = HashMap::new();
+    for field in union.variants.iter().flat_map(fields) {
+        *typed.entry(typed_key(defs, items, field)).or_default() += 1;
+    }
     let labels: Vec<_> = union
         .variants
         .iter()
-        .map(|variant| labels(defs, items, variant, fields(variant), &holders))
+        .map(|variant| labels(defs, items, variant, fields(variant), &holders, &typed))
         .collect();
     let mut takers: HashMap<(usize, &str), usize> = HashMap::new();
     for (column, label) in labels.iter().flat_map(|own| own.iter().enumerate()) {
@@ -97,14 +105,11 @@ fn labels(
     variant: &Variant<'_>,
     fields: &[Field<'_>],
     holders: &HashMap<&str, usize>,
-) -> [Option<String>; 9] {
-    let named = |ty: &Ty| {
-        ty.def()
-            .filter(|&id| defs[id].origin != Origin::Inline)
-            .and_then(|id| Some(items[id].as_ref()?.name.clone()))
-    };
+    typed: &HashMap<String, usize>,
+) -> [Option<String>; 10] {
     let tag = if let [Literal::Text(tag)] = &variant.tags[..] { Some(tag.clone()) } else { None };
-    let reference = named(&variant.ty).or_else(|| Some(variant.target.as_ref()?.1.clone()));
+    let reference =
+        named(defs, items, &variant.ty).or_else(|| Some(variant.target.as_ref()?.1.clone()));
     let word = match variant.kinds.only() {
         _ if variant.ty.def().is_none() => type_word(variant.ty.bare()),
         Some(Kinds::STRING) => "String",
@@ -134,13 +139,12 @@ fn labels(
         .copied()
         .chain(fields.iter().map(|field| field.key))
         .find(|key| holders[key] == 1);
-    let content = match variant.ty.bare() {
-        Ty::List(inner) | Ty::Map(inner) => Some(format!(
-            "{} {word}",
-            named(inner).unwrap_or_else(|| type_word(inner.bare()).to_owned())
-        )),
+    let content = match fields {
+        [] => Some(description(defs, items, &variant.ty, 2)),
         _ => (1..=3).contains(&required.len()).then(|| required.join(" ")),
     };
+    let own_typed_key =
+        fields.iter().map(|field| typed_key(defs, items, field)).find(|key| typed[key] == 1);
     let title = title.map(str::to_owned);
     let (early_title, late_title) = if fields.is_empty() { (None, title) } else { (title, None) };
     let constants = (!constants.is_empty()).then(|| constants.join(" "));
@@ -154,12 +158,57 @@ fn labels(
         own_key.map(str::to_owned),
         content,
         late_title,
+        own_typed_key,
         word,
     ]
     .map(|label| label.map(|label| variant_name(&label)))
 }
 
-pub(super) fn type_word(ty: &Ty) -> &'static str {
+/// The name of `ty`, if the spec gives it one.
+fn named(defs: &[Def<'_>], items: &[Option<Item>], ty: &Ty) -> Option<String> {
+    let id = ty.def().filter(|&id| defs[id].origin != Origin::Inline)?;
+    Some(items[id].as_ref()?.name.clone())
+}
+
+/// For example "labels String Array".
+fn typed_key(defs: &[Def<'_>], items: &[Option<Item>], field: &Field<'_>) -> String {
+    format!("{} {}", field.key, description(defs, items, &field.ty, 1))
+}
+
+/// A few words for `ty`, and for what it holds down to `depth`.
+fn description(defs: &[Def<'_>], items: &[Option<Item>], ty: &Ty, depth: usize) -> String {
+    let inside = |ty| description(defs, items, ty, depth - 1);
+    named(defs, items, ty).unwrap_or_else(|| match (ty.bare(), ty.def().map(|id| &defs[id].body)) {
+        (outer @ (Ty::List(inner) | Ty::Map(inner)), _) if depth > 0 => {
+            format!("{} {}", inside(inner), type_word(outer))
+        }
+        (_, Some(Body::Tuple(tuple))) if depth > 0 => match tuple.items.len() {
+            ..=3 => tuple.items.iter().map(inside).collect::<Vec<_>>().join(" ") + " Tuple",
+            length => format!("Tuple {length}"),
+        },
+        (_, Some(Body::Union(union))) if depth > 0 && union.variants.len() <= 2 => union
+            .variants
+            .iter()
+            .map(|variant| inside(&variant.ty))
+            .collect::<Vec<_>>()
+            .join(" Or "),
+        (_, Some(body)) => kind_word(body).to_owned(),
+        (ty, None) => type_word(ty).to_owned(),
+    })
+}
+
+pub(super) fn kind_word(body: &Body<'_>) -> &'static str {
+    match body {
+        Body::Object(_) => "Object",
+        Body::Tuple(_) => "Tuple",
+        Body::Enum(_) => "Enum",
+        Body::Union(_) => "Union",
+        Body::Wrapper(ty) => type_word(ty.bare()),
+        Body::Alias(_) => "Alias",
+    }
+}
+
+fn type_word(ty: &Ty) -> &'static str {
     match ty.unlisted() {
         Ty::Any | Ty::Other(_) => "Other",
         Ty::Null => "Null",

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Item, members};
+use super::Item;
+use super::members::{self, kind_word};
 use crate::bundle::Bundle;
 use crate::ir::{Api, Body, DefId, Origin, Ty};
 use crate::names::{self, Scope, Wish};
@@ -176,7 +177,7 @@ impl Namer<'_, '_> {
         let Some(Item { name, family, .. }) = &self.items[id] else {
             return;
         };
-        let mut names = members::name(&self.api.defs, &self.items, &def.body);
+        let mut names = members::name(&self.api.defs, &self.items, def);
         for (old, new) in self.rename.range(format!("{name}.")..format!("{name}/")) {
             if let Some(index) = members::find(&def.body, &names, &old[name.len() + 1..]) {
                 names[index].clone_from(new);
@@ -227,16 +228,5 @@ impl Namer<'_, '_> {
         if let Some(item) = &mut self.items[id] {
             item.members = names;
         }
-    }
-}
-
-fn kind_word(body: &Body<'_>) -> &'static str {
-    match body {
-        Body::Object(_) => "Object",
-        Body::Tuple(_) => "Tuple",
-        Body::Enum(_) => "Enum",
-        Body::Union(_) => "Union",
-        Body::Wrapper(ty) => members::type_word(ty.bare()),
-        Body::Alias(_) => "Alias",
     }
 }

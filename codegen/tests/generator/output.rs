@@ -97,6 +97,73 @@ fn names_do_not_depend_on_order_or_on_unrelated_schemas() {
     );
 }
 
+#[track_caller]
+fn check(schemas: &str, lines: &[&str]) {
+    let types = types(schemas);
+    for line in lines {
+        assert!(types.contains(line), "no `{line}` in\n{types}");
+    }
+}
+
+#[test]
+fn enum_values_take_the_names_that_the_schema_gives() {
+    check(
+        "
+A: {enum: [1, -2], x-enum-varnames: [Low, 2ndBest]}
+B: {type: integer, oneOf: [{const: 0, title: Plain text, description: Bare.}, {const: 5, title: RICH}]}
+C: {enum: ['1', '2'], x-ms-enum: {values: [{value: '2', name: Second}]}}
+D: {properties: {b: {$ref: '~/B', enum: [0, 5]}, plain: {enum: [1, 2]}}}",
+        &[
+            "pub const LOW: Self = Self(1);",
+            "pub const N2ND_BEST: Self = Self(-2);",
+            "impl B {\n    /// Bare.\n    pub const PLAIN_TEXT: Self = Self(0);",
+            "impl DB {",
+            "    N1,\n    Second,",
+            "pub plain: Option<i64>",
+        ],
+    );
+}
+
+#[test]
+fn acronyms_stay_whole_in_fields() {
+    check(
+        "A: {properties: {podIPsUsed: {}, URLs: {}, IPv6Address: {}, isAs: {}}}",
+        &["pub pod_ips_used:", "pub urls:", "pub ipv6_address:", "pub is_as:"],
+    );
+}
+
+#[test]
+fn lookalikes_are_named_by_what_differs() {
+    check(
+        "
+A: {oneOf: [{properties: {id: {type: string}}}, {properties: {id: {items: {type: integer}}}}]}
+B: {oneOf: [{prefixItems: [{type: string}]}, {prefixItems: [{type: string}, {type: boolean}]}]}
+C:
+  properties:
+    left: {$defs: {side: {type: string}}, items: {$ref: '~/C/properties/left/$defs/side'}}
+    right: {$defs: {side: {type: integer}}, items: {$ref: '~/C/properties/right/$defs/side'}}",
+        &[
+            "IdString(",
+            "IdIntegerArray(",
+            "StringTuple(",
+            "StringBooleanTuple(",
+            "struct RightSide(",
+        ],
+    );
+}
+
+#[test]
+fn a_tag_is_filled_in_only_if_it_is_the_only_one() {
+    let pets = "
+Kind: {enum: [cat, dog, hound]}
+Cat: {required: [kind], properties: {kind: {$ref: '~/Kind'}}}
+Dog: {required: [kind], properties: {kind: {$ref: '~/Kind'}}}
+Pet:
+  oneOf: [{$ref: '~/Cat'}, {$ref: '~/Dog'}]
+  discriminator: {propertyName: kind, mapping: {cat: Cat, dog: Dog, hound: Dog}}";
+    check(pets, &["kind: Kind::Cat,", "pub fn new(kind: Kind)"]);
+}
+
 #[test]
 fn no_name_leads_out_of_the_folder() {
     let fields: String = (0..200).map(|index| format!("f{index}: {{}}, ")).collect();

@@ -78,6 +78,18 @@ fn a_remote_prefix_maps_to_a_folder() {
 }
 
 #[test]
+fn slips_in_references_are_read_as_they_are_meant() {
+    let part = r#"{"type": "boolean", "definitions": {"Count": {"type": "integer"}}}"#;
+    for (reference, ty) in
+        [("part.json#/", "Part"), ("part.json#definitions/Count", "Count"), ("part", "Part")]
+    {
+        let api = openapi(&format!("A: {{items: {{$ref: '{reference}'}}}}"));
+        let types = Project::new(&[("api.yaml", &api), ("part.json", part)]).types("api.yaml");
+        assert!(types.contains(&format!("A(pub Vec<{ty}>)")), "{types}");
+    }
+}
+
+#[test]
 fn a_component_that_refers_to_a_file_names_its_schema() {
     let api = "openapi: 3.0.3\ncomponents:\n  schemas: {$ref: schemas/index.yaml}";
     let files = [

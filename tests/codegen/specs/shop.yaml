@@ -30,6 +30,7 @@ components:
       properties:
         cents: {type: integer}
     Size: {type: string, enum: [small, large], default: small}
+    Speed: {type: integer, enum: [1, 2], x-enum-varnames: [Standard, NextDay]}
     Sku: {type: string, maxLength: 8}
     Payment:
       type: object

@@ -55,6 +55,12 @@ fn enums_and_newtypes_convert_and_compare() {
 }
 
 #[test]
+fn named_integers_match_and_others_survive() {
+    assert!(matches!(decode(&json!(2)), Speed::NEXT_DAY));
+    assert_eq!(json!([Speed::STANDARD, decode::<Speed>(&json!(9))]), json!([1, 9]));
+}
+
+#[test]
 fn validate_points_at_each_broken_rule() {
     let order: Order =
         decode(&json!({"id": "x", "object": "order", "type": "gift", "note": null, "size": "huge",
@@ -77,9 +83,9 @@ fn schemars_gives_the_original_schema() {
 fn a_base_with_a_discriminator_is_any_of_its_heirs() {
     assert_eq!(
         decode::<Payment>(&json!({"last_four": "1234", "method": "card"})),
-        Card::new("card", "1234").into()
+        Card::new("1234").into()
     );
-    assert_eq!(decode::<Payment>(&json!({"method": "cash"})), Payment::Cash(Cash::new("cash")));
+    assert_eq!(decode::<Payment>(&json!({"method": "cash"})), Payment::Cash(Cash::new()));
     let unfamiliar = json!({"method": "barter", "goats": 2});
     assert!(
         matches!(decode(&unfamiliar), Payment::Unknown(base) if base.method == "barter" && json!(base) == unfamiliar)
@@ -90,7 +96,7 @@ fn a_base_with_a_discriminator_is_any_of_its_heirs() {
 #[test]
 fn branches_may_extend_their_own_union() {
     let van: Courier = decode(&json!({"doors": 4, "vehicle": "Van"}));
-    assert_eq!(van, Courier::Van(Van::new("Van", 4)));
+    assert_eq!(van, Courier::Van(Van::new(4)));
     let unfamiliar = json!({"vehicle": "Drone", "rotors": [4]});
     assert!(matches!(decode(&unfamiliar), Courier::Unknown(whole) if json!(whole) == unfamiliar));
 }
