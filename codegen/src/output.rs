@@ -12,6 +12,7 @@ use crate::examples::Example;
 use crate::http::Sides;
 use crate::names;
 use crate::options::Generator;
+use crate::plan::Needs;
 use crate::report::{Place, Report};
 use crate::rulings::Ruling;
 use crate::sync::{Files, Header, Mode, Others};
@@ -30,6 +31,7 @@ pub struct Output {
     pub specs: Vec<Spec>,
     /// The command that the files' headers name.
     pub command: String,
+    needs: Needs,
 }
 
 /// What was learned about one spec.
@@ -93,7 +95,7 @@ impl Generator {
             &self.name.clone().unwrap_or_else(|| crate_name(&spec.document, &this.spec)),
         );
         this.extend(&mut manifest);
-        output.add(folder, &source, emit::support(root, self.sides()));
+        output.add(folder, &source, emit::support(root, self.sides(), output.needs));
         output.add("", &source, (!self.module).then(|| ("Cargo.toml".to_owned(), manifest.text())));
         Ok(output)
     }
@@ -152,7 +154,7 @@ impl Package<'_> {
         output.add(
             "src/",
             &source,
-            emit::support(Root::Member, sides)
+            emit::support(Root::Member, sides, output.needs)
                 .chain([("lib.rs".to_owned(), emit::package_root(self.summary, &modules))]),
         );
         output.add("", &source, [("Cargo.toml".to_owned(), manifest.text())]);
@@ -174,6 +176,8 @@ impl Output {
         if let Some(module) = generator.run(root, &mut report) {
             self.add(folder, source, module.files);
             self.inputs.extend(module.inputs);
+            self.needs.unions |= module.needs.unions;
+            self.needs.tuples |= module.needs.tuples;
             self.specs.push(module.spec);
         }
         self.warnings.merge(report);

@@ -12,7 +12,7 @@ use crate::load::Document;
 use crate::lower::{Foreign, lower};
 use crate::options::Generator;
 use crate::output::{Fallback, Spec};
-use crate::plan::{Wishes, plan};
+use crate::plan::{Needs, Wishes, plan};
 use crate::report::Report;
 use crate::rulings::{Applied, Sources};
 use crate::{examples, limits};
@@ -22,6 +22,7 @@ pub(crate) struct Module {
     /// Texts without their header, by path from the module's folder.
     pub(crate) files: Vec<(String, String)>,
     pub(crate) inputs: Vec<PathBuf>,
+    pub(crate) needs: Needs,
     pub(crate) spec: Spec,
 }
 
@@ -134,7 +135,7 @@ impl Generator {
         if report.has_errors() {
             return None;
         }
-        let files = emit::module(&plan, root, sides, operations.as_ref());
+        let (files, needs) = (emit::module(&plan, root, sides, operations.as_ref()), plan.needs());
         let types = plan
             .order
             .iter()
@@ -160,6 +161,6 @@ impl Generator {
             fallbacks,
             examples,
         };
-        Some(Module { files, inputs, spec })
+        Some(Module { files, inputs, needs, spec })
     }
 }

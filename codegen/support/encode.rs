@@ -1,8 +1,8 @@
-//! Writes generated objects and tuples, one call per part.
+//! Writes generated objects, one call per key.
 //!
 //! The first error is held until the end, which keeps the code of each type short.
 
-use serde::ser::{Error, Serialize, SerializeMap, SerializeSeq, Serializer};
+use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{Field, Map};
 
@@ -49,47 +49,5 @@ impl<S: Serializer> ObjectWriter<S> {
             map.serialize_entry(key, value)?;
         }
         map.end()
-    }
-}
-
-/// A tuple that is being written.
-pub struct TupleWriter<S: Serializer> {
-    list: Result<S::SerializeSeq, S::Error>,
-    ended: bool,
-}
-
-impl<S: Serializer> TupleWriter<S> {
-    /// Opens the list.
-    pub fn new(serializer: S) -> Self {
-        Self { list: serializer.serialize_seq(None), ended: false }
-    }
-
-    /// Writes an item. After a missing one it would take the wrong position, which is an error.
-    pub fn required<T: Serialize>(&mut self, item: &T) {
-        if self.ended {
-            self.list = Err(Error::custom("a tuple has an item after a missing one"));
-        }
-        let Ok(list) = &mut self.list else { return };
-        if let Err(error) = list.serialize_element(item) {
-            self.list = Err(error);
-        }
-    }
-
-    /// Writes an item unless it is `None`.
-    pub fn optional<T: Serialize>(&mut self, item: &Option<T>) {
-        match item {
-            Some(item) => self.required(item),
-            None => self.ended = true,
-        }
-    }
-
-    /// Writes the items that follow the positional ones.
-    pub fn rest<T: Serialize>(&mut self, items: &[T]) {
-        items.iter().for_each(|item| self.required(item));
-    }
-
-    /// Closes the list.
-    pub fn finish(self) -> Result<S::Ok, S::Error> {
-        self.list?.end()
     }
 }

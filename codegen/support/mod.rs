@@ -12,14 +12,21 @@ mod field;
 mod macros;
 mod map;
 mod number;
-#[doc(hidden)]
-pub mod shape;
 #[cfg(any(feature = "schemars", feature = "validate"))]
 mod table;
-mod tape;
-mod union;
 #[cfg(feature = "validate")]
 mod validate;
+// #if unions
+
+#[doc(hidden)]
+pub mod shape;
+mod tape;
+mod union;
+// #end
+// #if tuples
+
+mod tuple;
+// #end
 
 pub use field::Field;
 pub use map::{Extra, Map};
@@ -39,17 +46,24 @@ pub(crate) mod wire {
     pub use serde::de::Error;
     pub use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+    pub use super::Map;
     pub use super::builtin::{convert, literal, text};
-    pub use super::decode::{Decode, Entries, Items, Positions, field, fill, keep, visit};
+    pub use super::decode::{Decode, Entries, Items, Token, field, fill, keep, visit};
     #[cfg(feature = "schemars")]
     pub(crate) use super::describe::{describe, described};
-    pub use super::encode::{ObjectWriter, TupleWriter};
+    pub use super::encode::ObjectWriter;
     pub(crate) use super::macros::*;
     #[cfg(any(feature = "schemars", feature = "validate"))]
     pub(crate) use super::table::{Entry, Table, with_schemas};
-    pub use super::tape::Token;
-    pub use super::union::{Source, Union, from_scalar};
     #[cfg(feature = "validate")]
     pub(crate) use super::validate::{Lazy, validated};
-    pub use super::{Map, shape};
+    // #if unions
+
+    pub use super::shape;
+    pub use super::union::{Source, Union, from_scalar};
+    // #end
+    // #if tuples
+
+    pub use super::tuple::{Positions, TupleWriter};
+    // #end
 }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 
-use super::decode::{Decode, Entries, Items, Key, Stream, visit};
+use super::decode::{Decode, Entries, Items, Key, Stream, Token, visit};
 use super::shape::{Choice, Tag};
-use super::tape::{Children, Error, Node, Record, TagValue, Tape, Token};
+use super::tape::{Children, Error, Node, Record, TagValue, Tape};
 
 /// A generated `oneOf` or `anyOf`.
 pub trait Union: Sized {

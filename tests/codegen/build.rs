@@ -41,6 +41,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         .insert("src/mod.rs".to_owned(), root.replace("#![recursion_limit = \"1024\"]", ""));
     package.write(out.join("cases"))?;
 
+    // With neither unions nor tuples, so that the least support module is compiled too.
+    let plain = Generator::new("specs/timed.yaml").only_schema("Account").module(true);
+    plain.generate()?.write(out.join("plain"))?;
     Generator::new("specs/timed.yaml").module(true).generate()?.write(out.join("timed"))?;
     Generator::new("../../docs/pets.yaml").module(true).generate()?.write(out.join("pets"))?;
     Generator::from_config("specs/specloom.toml")?.generate()?.write(out.join("shop"))?;

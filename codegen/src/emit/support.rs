@@ -5,6 +5,7 @@ use quote::quote;
 use super::{Root, print};
 use crate::http::Sides;
 use crate::names::ident;
+use crate::plan::Needs;
 
 macro_rules! files {
     ($($path:literal)*) => {
@@ -14,8 +15,12 @@ macro_rules! files {
 
 const TYPES: &[(&str, &str)] = files! {
     "builtin.rs" "decode.rs" "describe.rs" "encode.rs" "field.rs" "macros.rs" "map.rs" "mod.rs"
-    "number.rs" "shape.rs" "table.rs" "tape.rs" "union.rs" "validate.rs"
+    "number.rs" "table.rs" "validate.rs"
 };
+
+const UNIONS: &[(&str, &str)] = files! { "shape.rs" "tape.rs" "union.rs" };
+
+const TUPLES: &[(&str, &str)] = files! { "tuple.rs" };
 
 const HTTP: &[(&str, &str)] = files! {
     "http/body.rs" "http/events.rs" "http/fields.rs" "http/lines.rs" "http/mod.rs"
@@ -34,12 +39,22 @@ const SERVER: &[(&str, &str)] = files! {
 };
 
 /// Each file's path and text.
-pub(crate) fn support(root: Root, sides: Sides) -> impl Iterator<Item = (String, String)> {
-    let groups =
-        [(TYPES, true), (HTTP, sides.any()), (CLIENT, sides.client), (SERVER, sides.server)];
+pub(crate) fn support(
+    root: Root,
+    sides: Sides,
+    needs: Needs,
+) -> impl Iterator<Item = (String, String)> {
+    let groups = [
+        (TYPES, true),
+        (UNIONS, needs.unions),
+        (TUPLES, needs.tuples),
+        (HTTP, sides.any()),
+        (CLIENT, sides.client),
+        (SERVER, sides.server),
+    ];
     let files = groups.into_iter().filter(|(_, is_wanted)| *is_wanted).flat_map(|(files, _)| files);
     files.map(move |&(path, text)| {
-        let mut text = text.replace("\r\n", "\n");
+        let mut text = trimmed(text, needs);
         let side = |name| {
             let (gate, name) = (Sides::gate(root, &[name]), ident(name));
             quote! { #gate mod #name; #gate pub use self::#name::*; }
@@ -55,4 +70,19 @@ pub(crate) fn support(root: Root, sides: Sides) -> impl Iterator<Item = (String,
         text.extend(declarations.map(|tokens| format!("\n{}", print::text(tokens))));
         (path.to_owned(), text)
     })
+}
+
+/// `text` without each stretch from `// #if PART` to `// #end` that is not needed, and with no marks.
+fn trimmed(text: &str, needs: Needs) -> String {
+    let (mut kept, mut is_needed) = (String::with_capacity(text.len()), true);
+    for line in text.lines() {
+        match line.trim_start() {
+            "// #if unions" => is_needed = needs.unions,
+            "// #if tuples" => is_needed = needs.tuples,
+            "// #end" => is_needed = true,
+            _ if is_needed => kept.extend([line, "\n"]),
+            _ => {}
+        }
+    }
+    kept
 }

@@ -26,6 +26,13 @@ pub(crate) struct Wishes<'a> {
     pub(crate) derive: &'a BTreeMap<String, Vec<String>>,
 }
 
+/// The parts of the support module that are written only for types that use them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Needs {
+    pub(crate) unions: bool,
+    pub(crate) tuples: bool,
+}
+
 /// Shapes with their Rust names.
 pub(crate) struct Plan<'a> {
     pub(crate) bundle: &'a Bundle,
@@ -122,6 +129,14 @@ impl<'a> Plan<'a> {
             Ty::List(inner) => Ty::List(inside(inner)),
             Ty::Map(inner) => Ty::Map(inside(inner)),
             other => other.clone(),
+        }
+    }
+
+    pub(crate) fn needs(&self) -> Needs {
+        let bodies = || self.order.iter().map(|&id| &self.def(id).body);
+        Needs {
+            unions: bodies().any(|body| matches!(body, Body::Union(_))),
+            tuples: bodies().any(|body| matches!(body, Body::Tuple(_))),
         }
     }
 

@@ -177,6 +177,18 @@ fn no_name_leads_out_of_the_folder() {
 }
 
 #[test]
+fn support_for_unions_and_tuples_is_written_only_for_them() {
+    let parts = |schemas: &str| {
+        let project = Project::new(&[("api.yaml", &openapi(schemas))]);
+        project.types("api.yaml");
+        ["union", "tuple"].map(|part| project.path(&format!("out/src/support/{part}.rs")).exists())
+    };
+    assert_eq!(parts("A: {type: string}"), [false, false]);
+    assert_eq!(parts("A: {type: [string, integer]}"), [true, false]);
+    assert_eq!(parts("A: {prefixItems: [{}]}"), [false, true]);
+}
+
+#[test]
 fn selection_brings_what_it_needs_and_no_more() {
     let paths = "paths:
   /a:

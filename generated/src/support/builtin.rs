@@ -9,8 +9,7 @@ use std::marker::PhantomData;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use serde_json::Value;
 
-use super::decode::{Decode, Entries, Items, keep, mismatch, visit};
-use super::tape::Token;
+use super::decode::{Decode, Entries, Items, Token, keep, mismatch, visit};
 use super::{Map, Number, wire};
 
 macro_rules! scalars {
@@ -23,11 +22,12 @@ macro_rules! scalars {
                 deserializer.$hint(visit())
             }
 
-            #[inline]
+            // So that the token is never built.
+            #[inline(always)]
             fn scalar<E: de::Error>(token: Token<'_>) -> Result<Self, E> {
                 match token {
                     $token => $value,
-                    other => Err(mismatch(&other, $expected)),
+                    other => Err(mismatch(other, $expected)),
                 }
             }
         }
@@ -54,7 +54,7 @@ fn inexact<E: de::Error>(n: Number, sign: &str) -> E {
 pub fn text<T: for<'a> From<&'a str>, E: de::Error>(token: Token<'_>) -> Result<T, E> {
     match token {
         Token::Text(text) => Ok(T::from(&text)),
-        other => Err(mismatch(&other, "a string")),
+        other => Err(mismatch(other, "a string")),
     }
 }
 

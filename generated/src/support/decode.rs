@@ -12,9 +12,9 @@ use std::marker::PhantomData;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 
-use super::tape::Token;
-use super::union::{self, Union};
 use super::{Field, Map, Number};
+
+use super::union::{self, Union};
 
 /// A type that is read from JSON without loss.
 pub trait Decode: Sized {
@@ -28,7 +28,7 @@ pub trait Decode: Sized {
 
     /// Reads null, a boolean, a number or a string.
     fn scalar<E: de::Error>(token: Token<'_>) -> Result<Self, E> {
-        Err(mismatch(&token, Self::EXPECTED))
+        Err(mismatch(token, Self::EXPECTED))
     }
 
     /// Reads a list.
@@ -40,6 +40,23 @@ pub trait Decode: Sized {
     fn entries<'de, E: Entries<'de>>(_: E) -> Result<Self, E::Error> {
         Err(de::Error::invalid_type(Unexpected::Map, &Self::EXPECTED))
     }
+}
+
+/// A scalar, or the start of a list or an object.
+#[derive(Clone)]
+pub enum Token<'de> {
+    /// `null`.
+    Null,
+    /// A boolean.
+    Bool(bool),
+    /// A number.
+    Number(Number),
+    /// A string or a key.
+    Text(Cow<'de, str>),
+    /// A list, whose items take this many of the following tokens.
+    List(usize),
+    /// An object, whose keys and values take this many of the following tokens.
+    Object(usize),
 }
 
 /// The unread items of a list.
@@ -90,49 +107,9 @@ pub fn field<T>(slot: Option<Option<T>>) -> Field<T> {
     slot.map_or(Field::Absent, Field::from)
 }
 
-/// Reads a tuple's items one position at a time.
-pub struct Positions<I> {
-    items: I,
-    read: usize,
-    ended: bool,
-}
-
-impl<I: Items> Positions<I> {
-    /// Starts at the first item.
-    pub fn new(items: I) -> Self {
-        Self { items, read: 0, ended: false }
-    }
-
-    /// The next item, if the list is that long.
-    pub fn optional<T: Decode>(&mut self) -> Result<Option<T>, I::Error> {
-        let item = if self.ended { None } else { self.items.item()? };
-        self.ended = item.is_none();
-        self.read += usize::from(!self.ended);
-        Ok(item)
-    }
-
-    /// The next item.
-    pub fn required<T: Decode>(&mut self) -> Result<T, I::Error> {
-        self.optional()?.ok_or_else(|| de::Error::invalid_length(self.read, &"a longer array"))
-    }
-
-    /// All the other items.
-    pub fn rest<T: Decode>(&mut self) -> Result<Vec<T>, I::Error> {
-        std::iter::from_fn(|| self.optional().transpose()).collect()
-    }
-
-    /// Returns `tuple`, unless there are items left that it has no place for.
-    pub fn end<T>(mut self, tuple: T) -> Result<T, I::Error> {
-        match self.optional::<serde_json::Value>()? {
-            Some(_) => Err(de::Error::invalid_length(self.read, &"a shorter array")),
-            None => Ok(tuple),
-        }
-    }
-}
-
 #[cold]
-pub(super) fn mismatch<E: de::Error>(token: &Token<'_>, expected: &str) -> E {
-    let found = match token {
+pub(super) fn mismatch<E: de::Error>(token: Token<'_>, expected: &str) -> E {
+    let found = match &token {
         Token::Null => Unexpected::Unit,
         Token::Bool(value) => Unexpected::Bool(*value),
         Token::Number(_) => Unexpected::Other("number"),

@@ -8,8 +8,8 @@
 
 use serde::de::Error as _;
 
-use super::decode::mismatch;
-use super::tape::{Error, Node, Token};
+use super::decode::{Token, mismatch};
+use super::tape::{Error, Node};
 
 pub use Shape::{Bool, Except, Listed, Null, Same};
 pub use Shape::{Float, List, Number, Object, OneOf, OrNull, Signed, Text, Tuple, Unsigned};
@@ -213,7 +213,7 @@ impl Choice {
                 "no variant of {} has all its required keys",
                 self.name
             ))),
-            (None, _) => Err(mismatch(node.token(), self.name)),
+            (None, _) => Err(mismatch(node.token().clone(), self.name)),
         }
     }
 

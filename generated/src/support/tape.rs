@@ -11,27 +11,9 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::Number;
-use super::decode::{Decode, Entries, Items, Key};
+use super::decode::{Decode, Entries, Items, Key, Token};
 use super::shape::Verdict;
 use super::union::{self, Union};
-
-/// A scalar, or the start of a list or an object.
-#[derive(Clone)]
-pub enum Token<'de> {
-    /// `null`.
-    Null,
-    /// A boolean.
-    Bool(bool),
-    /// A number.
-    Number(Number),
-    /// A string or a key.
-    Text(Cow<'de, str>),
-    /// A list, whose items take this many of the following tokens.
-    List(usize),
-    /// An object, whose keys and values take this many of the following tokens.
-    Object(usize),
-}
 
 pub(super) struct Tape<'t> {
     pub(super) tokens: &'t [Token<'t>],

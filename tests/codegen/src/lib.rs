@@ -12,6 +12,11 @@ pub mod pets {
     include!(concat!(env!("OUT_DIR"), "/pets/mod.rs"));
 }
 
+/// The objects of `specs/timed.yaml` alone.
+pub mod plain {
+    include!(concat!(env!("OUT_DIR"), "/plain/mod.rs"));
+}
+
 /// The Rust blocks of the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -1,6 +1,7 @@
 //! Generating a document and compiling the result, beside each rival on PATH that manages both.
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -68,7 +69,7 @@ pub(super) fn run(corpus: &Path, args: &Args) -> anyhow::Result<()> {
             });
         let (names, rivals): (Vec<_>, Vec<_>) = rivals.unzip();
         let cell = |column: usize| {
-            let digits = [3, 0, 1, 1][column];
+            let digits = [4, 0, 2, 2][column];
             match (
                 ours[column],
                 rivals.iter().map(|figures| figures[column]).min_by(f64::total_cmp),
@@ -138,20 +139,12 @@ impl Tool {
                 || (self == Self::Typify) != entry.dialect.starts_with("openapi"),
             "it does not read this dialect"
         );
-        let mut runs = Vec::new();
-        while runs.len() < 3
-            || (runs.len() < 15
-                && runs.iter().map(|(_, cost): &(_, Cost)| cost.wall).sum::<Duration>().as_secs()
-                    < 1)
-        {
-            let folder = scratch::folder("timed")?;
-            fs::create_dir(folder.join("src"))?;
-            let cost = cost(self.generate(&entry.path, &folder, args.client).stderr(Stdio::null()))
-                .context("it does not generate")?;
-            runs.push((folder, cost));
-        }
-        let (folder, best) =
-            runs.into_iter().min_by_key(|(_, cost)| cost.wall).context("nothing ran")?;
+        let folder = scratch::folder("timed")?;
+        let best = quickest(3..=15, Duration::from_secs(1), || {
+            fs::create_dir(scratch::folder("timed")?.join("src"))?;
+            cost(&mut self.generate(&entry.path, &folder, args.client))
+                .context("it does not generate")
+        })?;
         let mut figures = [best.wall.as_secs_f64(), best.bytes as f64 / 1048576.0, 0.0, 0.0];
         if !args.no_compile {
             self.make_crate(&folder)?;
@@ -208,21 +201,33 @@ impl Tool {
 /// The CPU time of the crate alone: a first run with an empty library builds its dependencies.
 fn compile(folder: &Path, arguments: &[&str]) -> anyhow::Result<Duration> {
     let root = folder.join("src/lib.rs");
-    let (text, mut cpu) = (fs::read(&root)?, Duration::ZERO);
-    for text in [&[][..], &text] {
+    let text = fs::read(&root)?;
+    let run = |text: &[u8]| {
         fs::write(&root, text)?;
         // A compiler cache would answer for the compiler, in a process that is not counted.
-        cpu =
-            cost(scratch::cargo(folder, arguments).env("RUSTC_WRAPPER", "").stderr(Stdio::null()))
-                .context("its output does not compile")?
-                .cpu;
-    }
-    Ok(cpu)
+        cost(scratch::cargo(folder, arguments).env("RUSTC_WRAPPER", ""))
+            .context("its output does not compile")
+    };
+    run(&[])?;
+    Ok(quickest(1..=5, Duration::from_secs(5), || run(&text))?.cpu)
+}
+
+/// The quickest of the least number of `runs`, and of more while `patience` lasts.
+fn quickest(
+    runs: RangeInclusive<usize>,
+    patience: Duration,
+    run: impl Fn() -> anyhow::Result<Cost>,
+) -> anyhow::Result<Cost> {
+    let start = Instant::now();
+    let wanted =
+        (0..*runs.end()).take_while(|done| done < runs.start() || start.elapsed() < patience);
+    let costs: Vec<_> = wanted.map(|_| run()).collect::<Result<_, _>>()?;
+    costs.into_iter().min_by_key(|cost| cost.wall).context("nothing ran")
 }
 
 fn cost(command: &mut Command) -> anyhow::Result<Cost> {
     let start = Instant::now();
-    let used = command.stdout(Stdio::null()).spawn()?.wait4()?;
+    let used = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
     ensure!(used.status.success(), "{}", used.status);
     Ok(Cost {
         wall: start.elapsed(),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use specloom_codegen_tests::shop::*;
-use specloom_codegen_tests::{Cents, cases, timed};
+use specloom_codegen_tests::{Cents, cases, plain, timed};
 
 fn decode<T: DeserializeOwned>(value: &Value) -> T {
     serde_json::from_str(&value.to_string()).unwrap()
@@ -126,7 +126,7 @@ fn undeclared_keys_keep_their_order() {
     let keys: Vec<_> = (0..100).rev().map(|index| format!("k{index}")).collect();
     let mut value = json!({"street": "s", "city": "c", "postcode": "p"});
     keys.iter().for_each(|key| value[key] = json!([key]));
-    let address: timed::Address = decode(&value);
+    let address: plain::Address = decode(&value);
     assert!(address.extra.keys().eq(&keys));
     assert_eq!(serde_json::to_string(&address).unwrap(), value.to_string());
 }

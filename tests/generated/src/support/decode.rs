@@ -12,8 +12,6 @@ use std::marker::PhantomData;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 
-use super::tape::Token;
-use super::union::{self, Union};
 use super::{Field, Map, Number};
 
 /// A type that is read from JSON without loss.
@@ -28,7 +26,7 @@ pub trait Decode: Sized {
 
     /// Reads null, a boolean, a number or a string.
     fn scalar<E: de::Error>(token: Token<'_>) -> Result<Self, E> {
-        Err(mismatch(&token, Self::EXPECTED))
+        Err(mismatch(token, Self::EXPECTED))
     }
 
     /// Reads a list.
@@ -42,14 +40,29 @@ pub trait Decode: Sized {
     }
 }
 
+/// A scalar, or the start of a list or an object.
+#[derive(Clone)]
+pub enum Token<'de> {
+    /// `null`.
+    Null,
+    /// A boolean.
+    Bool(bool),
+    /// A number.
+    Number(Number),
+    /// A string or a key.
+    Text(Cow<'de, str>),
+    /// A list, whose items take this many of the following tokens.
+    List(usize),
+    /// An object, whose keys and values take this many of the following tokens.
+    Object(usize),
+}
+
 /// The unread items of a list.
 pub trait Items {
     /// What reading fails with.
     type Error: de::Error;
     /// The next item, or `None` at the end.
     fn item<T: Decode>(&mut self) -> Result<Option<T>, Self::Error>;
-    /// Reads the whole list as one of `U`'s variants.
-    fn union<U: Union>(self) -> Result<U, Self::Error>;
 }
 
 /// The unread entries of an object.
@@ -60,8 +73,6 @@ pub trait Entries<'de> {
     fn key(&mut self) -> Result<Option<Cow<'de, str>>, Self::Error>;
     /// The value of the last key.
     fn value<T: Decode>(&mut self) -> Result<T, Self::Error>;
-    /// Reads the whole object as one of `U`'s variants.
-    fn union<U: Union>(self) -> Result<U, Self::Error>;
 }
 
 /// Reads the value of a declared key. If the key repeats, the last value wins.
@@ -90,49 +101,9 @@ pub fn field<T>(slot: Option<Option<T>>) -> Field<T> {
     slot.map_or(Field::Absent, Field::from)
 }
 
-/// Reads a tuple's items one position at a time.
-pub struct Positions<I> {
-    items: I,
-    read: usize,
-    ended: bool,
-}
-
-impl<I: Items> Positions<I> {
-    /// Starts at the first item.
-    pub fn new(items: I) -> Self {
-        Self { items, read: 0, ended: false }
-    }
-
-    /// The next item, if the list is that long.
-    pub fn optional<T: Decode>(&mut self) -> Result<Option<T>, I::Error> {
-        let item = if self.ended { None } else { self.items.item()? };
-        self.ended = item.is_none();
-        self.read += usize::from(!self.ended);
-        Ok(item)
-    }
-
-    /// The next item.
-    pub fn required<T: Decode>(&mut self) -> Result<T, I::Error> {
-        self.optional()?.ok_or_else(|| de::Error::invalid_length(self.read, &"a longer array"))
-    }
-
-    /// All the other items.
-    pub fn rest<T: Decode>(&mut self) -> Result<Vec<T>, I::Error> {
-        std::iter::from_fn(|| self.optional().transpose()).collect()
-    }
-
-    /// Returns `tuple`, unless there are items left that it has no place for.
-    pub fn end<T>(mut self, tuple: T) -> Result<T, I::Error> {
-        match self.optional::<serde_json::Value>()? {
-            Some(_) => Err(de::Error::invalid_length(self.read, &"a shorter array")),
-            None => Ok(tuple),
-        }
-    }
-}
-
 #[cold]
-pub(super) fn mismatch<E: de::Error>(token: &Token<'_>, expected: &str) -> E {
-    let found = match token {
+pub(super) fn mismatch<E: de::Error>(token: Token<'_>, expected: &str) -> E {
+    let found = match &token {
         Token::Null => Unexpected::Unit,
         Token::Bool(value) => Unexpected::Bool(*value),
         Token::Number(_) => Unexpected::Other("number"),
@@ -159,10 +130,6 @@ impl<'de, A: SeqAccess<'de>> Items for Stream<'de, A> {
     fn item<T: Decode>(&mut self) -> Result<Option<T>, A::Error> {
         self.0.next_element_seed(visit())
     }
-
-    fn union<U: Union>(self) -> Result<U, A::Error> {
-        union::from_list(self.0)
-    }
 }
 
 impl<'de, A: MapAccess<'de>> Entries<'de> for Stream<'de, A> {
@@ -176,10 +143,6 @@ impl<'de, A: MapAccess<'de>> Entries<'de> for Stream<'de, A> {
     #[inline]
     fn value<T: Decode>(&mut self) -> Result<T, A::Error> {
         self.0.next_value_seed(visit())
-    }
-
-    fn union<U: Union>(self) -> Result<U, A::Error> {
-        union::from_object(self.0)
     }
 }
 
