@@ -134,8 +134,13 @@ impl Backend {
         call(self.client.abort(session, &AbortParams::new(&self.directory))).await.map(drop)
     }
 
+    /// Stops all that runs in the directory, and returns once opencode has let go of it.
     pub(super) async fn dispose(&self) -> Result<(), Failure> {
-        call(self.client.dispose(&DisposeParams::new(&self.directory))).await.map(drop)
+        let mut events = self.subscribe().await?;
+        call(self.client.dispose(&DisposeParams::new(&self.directory))).await?;
+        // opencode answers first and acts afterwards. Its last step ends the directory's streams.
+        while events.recv().await.is_some() {}
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{sync::atomic::Ordering::SeqCst, time::Duration};
 
 use specloom_runtime::{
     driver::{FailureKind, Outcome},
@@ -67,6 +67,29 @@ async fn a_turn_whose_folder_died_with_its_node_falls_back_to_the_checkpoint() {
     let task = log.finished().await.unwrap();
     assert_eq!(task.ending.as_ref().unwrap().workspace, Remains::Checkpoint);
     assert_eq!(run(&engine, linked(Link::Resume(cut), "read f")).await.text(), "1");
+}
+
+#[tokio::test]
+async fn a_node_that_comes_back_stops_its_cut_turn_whoever_ended_it() {
+    for ended_elsewhere in [false, true] {
+        let rig = impatient().await;
+        let life = async |engine| begin(&engine, on_files("say a; wait")).await.task().id;
+        let cut = rig.crash_after(life).await;
+        let folders = rig.options.data_dir.join("workspaces");
+        let aside = folders.with_file_name("aside");
+        if ended_elsewhere {
+            std::fs::rename(&folders, &aside).unwrap();
+        }
+        let engine = rig.start().await;
+        engine.log(&alice(), cut, Cursor::Entry(0)).await.unwrap().finished().await.unwrap();
+        assert_eq!(rig.seen.strays.load(SeqCst) == 0, ended_elsewhere);
+        if ended_elsewhere {
+            engine.drain(Duration::ZERO).await;
+            std::fs::rename(&aside, &folders).unwrap();
+            let _engine = rig.start().await;
+            eventually(async || rig.seen.strays.load(SeqCst) > 0).await;
+        }
+    }
 }
 
 #[tokio::test]

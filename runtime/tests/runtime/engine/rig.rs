@@ -15,7 +15,7 @@ use specloom_runtime::{
     auth::Principal,
     driver::{
         Cancel, Capabilities, Choice, ChunkKind, Context, Driver, Event, Failure, FailureKind,
-        Outcome, Question, QuestionKind, SessionId, Sink, TaskId, async_trait,
+        Outcome, Question, QuestionKind, SessionId, Sink, TaskId, Workspace, async_trait,
     },
     engine::{Engine, Entry, Harness, Link, Log, Options, SECRET_VARIABLE, Submit, Task},
     store::sql,
@@ -43,6 +43,7 @@ pub struct Seen {
     pub runs: AtomicUsize,
     pub closed_sessions: Mutex<Vec<SessionId>>,
     pub closes: AtomicUsize,
+    pub strays: AtomicUsize,
     /// Each `wait` takes a permit.
     pub gate: Semaphore,
 }
@@ -60,6 +61,7 @@ impl Rig {
             runs: AtomicUsize::new(0),
             closed_sessions: Mutex::default(),
             closes: AtomicUsize::new(0),
+            strays: AtomicUsize::new(0),
             gate: Semaphore::new(0),
         });
         Self { options, seen, folder }
@@ -268,6 +270,10 @@ impl Driver for Puppet {
 
     async fn close_session(&self, session: SessionId) {
         self.seen.closed_sessions.lock().unwrap().push(session);
+    }
+
+    async fn stop_stray_turn(&self, _: &Workspace) {
+        self.seen.strays.fetch_add(1, SeqCst);
     }
 
     async fn close(&self) {
