@@ -1,16 +1,18 @@
 //! What holds for every request, whichever face serves it.
 
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::http::header::STRICT_TRANSPORT_SECURITY;
 use axum::middleware::{Next, from_fn};
-use futures_util::stream;
-use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, SizeHint};
 use specloom_generated::support::http::BodyError;
+use tokio::time::{Sleep, sleep};
 
 use crate::config::{Config, seconds};
 use crate::observe;
@@ -19,8 +21,11 @@ pub(crate) fn wrap(router: Router, config: &Config) -> Router {
     let patience = seconds(config.limits.read_seconds);
     let secure = config.tls.is_some() || config.behind_tls_proxy;
     router.layer(from_fn(move |request: Request, next: Next| async move {
-        let mut response =
-            observe::measure(request.map(|body| impatient(body, patience)), next).await;
+        let request = request.map(|body| match body.is_end_stream() {
+            true => body,
+            false => Body::new(Impatient { body, patience, pause: None }),
+        });
+        let mut response = observe::measure(request, next).await;
         if secure {
             let a_year = HeaderValue::from_static("max-age=31536000");
             response.headers_mut().insert(STRICT_TRANSPORT_SECURITY, a_year);
@@ -30,17 +35,36 @@ pub(crate) fn wrap(router: Router, config: &Config) -> Router {
 }
 
 /// A body that fails, naming the limit, if its sender pauses for longer than `patience`.
-fn impatient(body: Body, patience: Duration) -> Body {
-    if body.is_end_stream() {
-        return body;
+struct Impatient {
+    body: Body,
+    patience: Duration,
+    pause: Option<Pin<Box<Sleep>>>,
+}
+
+impl HttpBody for Impatient {
+    type Data = Bytes;
+    type Error = BodyError;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, BodyError>>> {
+        let Self { body, patience, pause } = self.get_mut();
+        if let Poll::Ready(frame) = Pin::new(body).poll_frame(cx) {
+            *pause = None;
+            return Poll::Ready(frame.map(|it| it.map_err(|it| BodyError::Transport(it.into()))));
+        }
+        ready!(pause.get_or_insert_with(|| Box::pin(sleep(*patience))).as_mut().poll(cx));
+        let message = format!("the body paused beyond the limit of {} s", patience.as_secs());
+        Poll::Ready(Some(Err(BodyError::Invalid(message))))
     }
-    let frames = stream::try_unfold(body, move |mut body| async move {
-        let seconds = patience.as_secs();
-        let paused =
-            |_| BodyError::Invalid(format!("the body paused beyond the limit of {seconds} s"));
-        let frame = tokio::time::timeout(patience, body.frame()).await.map_err(paused)?;
-        let frame = frame.transpose().map_err(|cause| BodyError::Transport(cause.into()))?;
-        Ok::<_, BodyError>(frame.map(|frame| (frame, body)))
-    });
-    Body::new(StreamBody::new(frames))
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    /// With this, a body that says that it is too large is refused before it is read.
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
 }

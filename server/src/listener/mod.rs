@@ -94,15 +94,24 @@ impl Connections {
             }
         };
         let parts = connection.into_parts();
-        let watched = parts.io.into_inner();
-        let error = if watched.is_too_large {
-            refusal::too_large()
-        } else if ended.is_err_and(|error| error.is_timeout()) && !parts.read_buf.is_empty() {
-            refusal::too_slow(self.read_timeout)
-        } else {
-            return;
+        let Watched { mut socket, is_too_large, .. } = parts.io.into_inner();
+        let error = match ended {
+            _ if is_too_large => Some(refusal::too_large()),
+            Err(error) if error.is_timeout() && !parts.read_buf.is_empty() => {
+                Some(refusal::too_slow(self.read_timeout))
+            }
+            Err(_) => return,
+            Ok(()) => None,
         };
+        let farewell = Box::pin(timeout(self.read_timeout, async {
+            if let Some(error) = error {
+                refusal::send(&mut socket, error).await?;
+            }
+            // Closing on a refused request's unread bytes would reset the connection, and a client
+            // that is still sending would lose the reply.
+            anyhow::Ok(tokio::io::copy(&mut socket, &mut tokio::io::sink()).await?)
+        }));
         // The client is past caring if this fails too.
-        let _ = timeout(self.read_timeout, Box::pin(refusal::send(watched.socket, error))).await;
+        closing.run_until_cancelled(farewell).await;
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn too_large() -> ApiError {
 
 /// Sends `error` as the connection's last reply.
 pub(super) async fn send(
-    mut socket: impl AsyncRead + AsyncWrite + Unpin,
+    mut socket: impl AsyncWrite + Unpin,
     error: ApiError,
 ) -> anyhow::Result<()> {
     let (head, body) = error.into_response().into_parts();
@@ -47,10 +47,7 @@ pub(super) async fn send(
         body.len()
     );
     socket.write_all(&[head.as_bytes(), &body].concat()).await?;
-    socket.shutdown().await?;
-    // Closing on unread bytes would reset the connection, and the client could lose the reply.
-    tokio::io::copy(&mut socket, &mut tokio::io::sink()).await?;
-    Ok(())
+    Ok(socket.shutdown().await?)
 }
 
 /// A connection that fails, with nothing sent, where hyper would write its own 431.

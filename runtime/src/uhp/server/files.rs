@@ -2,14 +2,15 @@
 
 use axum::http::header::{CONTENT_SECURITY_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, HeaderValue};
+use futures_util::TryStreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use specloom_generated::support::http::{Body, Multipart, Reply};
+use specloom_generated::support::http::{Body, BodyError, Multipart, Reply};
 use specloom_generated::uhp::{
     self as wire, Annotation, ListSessionFilesResponse, operations as ops, server,
 };
 
 use super::input::invalid;
-use super::{Face, archive, ids};
+use super::{Face, archive, error, ids};
 use crate::auth::Principal;
 use crate::driver::SessionId;
 use crate::engine::File;
@@ -30,9 +31,15 @@ impl server::FilesApi for Face {
                     part.file_name.as_deref().filter(|name| !name.is_empty()).unwrap_or("upload");
                 let media_type =
                     part.body.content_type().unwrap_or("application/octet-stream").to_owned();
-                return Ok(
-                    file(&self.engine.upload(&caller, name, &media_type, part.body).await?).into()
-                );
+                // One large chunk can pass the form's limit before the file has passed its own.
+                let mut is_too_large = false;
+                let body = (part.body)
+                    .inspect_err(|it| is_too_large = matches!(it, BodyError::TooLarge { .. }));
+                let stored = self.engine.upload(&caller, name, &media_type, body).await;
+                if is_too_large {
+                    return Err(error::too_large(self.engine.limits().upload_bytes));
+                }
+                return Ok(file(&stored?).into());
             }
         }
         Err(invalid("file", "The form has no part named `file`."))

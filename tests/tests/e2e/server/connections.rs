@@ -59,11 +59,36 @@ async fn head_of_any_size_past_the_limit_is_told_the_limit() {
     }
 }
 
+#[tokio::test]
+async fn upload_far_past_its_limit_is_told_the_limit_however_it_is_sent() {
+    let server = TestServer::start(&format!("[limits]\nupload_bytes = 1000000\n{ECHO}")).await;
+    let head = "POST /v1/files HTTP/1.1\r\nauthorization: Bearer token-of-alice\r\n\
+                connection: close\r\ncontent-type: multipart/form-data; boundary=b\r\n";
+    let part = "--b\r\ncontent-disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\n";
+    let form = format!("{part}{}\r\n--b--\r\n", "a".repeat(16 << 20));
+    let length = form.len();
+    for rest in [
+        // It is not waited for.
+        format!("content-length: {length}\r\n\r\n"),
+        // A client that reads only once it has sent everything still gets the reply.
+        format!("content-length: {length}\r\n\r\n{form}"),
+        format!("transfer-encoding: chunked\r\n\r\n{length:x}\r\n{form}\r\n0\r\n\r\n"),
+    ] {
+        let reply = exchange(&server, &format!("{head}{rest}")).await;
+        assert!(reply.starts_with("HTTP/1.1 413") && reply.contains(":1000000"), "{reply}");
+    }
+}
+
 /// Sends these bytes, and reads until the server hangs up.
 async fn exchange(server: &TestServer, sent: &str) -> String {
     let address = server.url().trim_start_matches("http://");
-    let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
-    socket.write_all(sent.as_bytes()).await.unwrap();
+    // The server shares this thread, so its clock cannot start before a short request is there.
+    let mut socket = std::net::TcpStream::connect(address).unwrap();
+    let (start, rest) = sent.as_bytes().split_at(sent.len().min(1000));
+    std::io::Write::write_all(&mut socket, start).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let mut socket = tokio::net::TcpStream::from_std(socket).unwrap();
+    socket.write_all(rest).await.unwrap();
     let mut reply = String::new();
     socket.read_to_string(&mut reply).await.unwrap();
     reply
