@@ -33,6 +33,8 @@ pub(super) async fn misbehave(turn: &mut Turn<'_>, how: &str) -> anyhow::Result<
         "talk after the end" => {
             peer.respond(turn.request_id, Ok(json!({"stopReason": "end_turn"})));
             peer.chunk(session, "agent_message_chunk", "late");
+            // Any answer shows that the client has read this far.
+            peer.request("ping", json!({})).await;
             std::fs::write(turn.session.cwd.join("talked"), "")?;
             pending().await
         }

@@ -45,13 +45,22 @@ async fn sigterm_lets_running_turns_finish() {
 }
 
 #[tokio::test]
-async fn drain_refuses_new_tasks_and_cuts_long_turns() {
-    let mut server = TestServer::spawn(&format!("drain_seconds = 3\n{}", slow(10_000))).await;
+async fn drain_refuses_new_tasks_and_ends_at_a_second_signal() {
+    let mut server = TestServer::spawn(&format!("drain_seconds = 900\n{}", slow(100_000))).await;
     let alice = server.alice();
-    let (_, events) = under_way(&alice).await;
+    let _running = under_way(&alice).await;
     server.signal(Signal::TERM);
     eventually(async || (alice.get("/health").await.status == 503).then_some(())).await;
     alice.post("/v1/responses", json!({"input": "hi"})).await.refused(503, "harness_unavailable");
+    server.signal(Signal::TERM);
+    assert!(server.exited().await.success());
+}
+
+#[tokio::test]
+async fn drain_cuts_long_turns() {
+    let mut server = TestServer::spawn(&format!("drain_seconds = 0\n{}", slow(100_000))).await;
+    let (_, events) = under_way(&server.alice()).await;
+    server.signal(Signal::TERM);
     let cut = events.rest().await.pop().unwrap()["response"].take();
     assert_eq!(cut["error"]["detail"]["reason"], "interrupted");
     assert!(server.exited().await.success());
