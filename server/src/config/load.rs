@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -109,16 +110,20 @@ impl Config {
 }
 
 fn decode(text: &str, path: &Path) -> Result<Config, ConfigError> {
-    let invalid = |error: toml::de::Error| {
-        let start = error.span().map_or(0, |span| span.start);
-        ConfigError::Invalid(vec![describe(path, text, start, &reworded(error.message()))])
+    let invalid = |error: toml::de::Error, kinds_keys: &[Range<usize>]| {
+        let span = error.span().unwrap_or_default();
+        let mut message = reworded(error.message());
+        if message.starts_with("unknown key") && kinds_keys.contains(&span) {
+            message += &format!(", or for any kind `{}`", Harness::COMMON_KEYS.join("`, `"));
+        }
+        ConfigError::Invalid(vec![describe(path, text, span.start, &message)])
     };
-    let mut document = DeTable::parse(text).map_err(invalid)?;
-    let harnesses = document.get_mut().get_mut("harnesses").map(Spanned::get_mut);
-    if let Some(DeValue::Array(harnesses)) = harnesses {
-        harnesses.iter_mut().for_each(nest_under_kind);
-    }
-    Config::deserialize(Deserializer::from(document)).map_err(invalid)
+    let mut document = DeTable::parse(text).map_err(|error| invalid(error, &[]))?;
+    let kinds_keys: Vec<_> = match document.get_mut().get_mut("harnesses").map(Spanned::get_mut) {
+        Some(DeValue::Array(harnesses)) => harnesses.iter_mut().flat_map(nest_under_kind).collect(),
+        _ => Vec::new(),
+    };
+    Config::deserialize(Deserializer::from(document)).map_err(|error| invalid(error, &kinds_keys))
 }
 
 /// Serde's `message` in TOML's words, and without the value that it quotes.
@@ -150,15 +155,16 @@ fn reworded(message: &str) -> String {
 }
 
 /// Turns `kind = "acp"` and its keys into `kind.acp = {keys}`. Serde would buffer an internally
-/// tagged table, and an error inside it would lose its line.
-fn nest_under_kind(harness: &mut Spanned<DeValue<'_>>) {
+/// tagged table, and an error inside it would lose its line. Gives the places of those keys.
+fn nest_under_kind(harness: &mut Spanned<DeValue<'_>>) -> Vec<Range<usize>> {
     let span = harness.span();
     let DeValue::Table(table) = harness.get_mut() else {
-        return;
+        return Vec::new();
     };
     let (mut common, mut own): (DeTable, DeTable) = std::mem::take(table)
         .into_iter()
         .partition(|(key, _)| Harness::COMMON_KEYS.contains(&key.get_ref().as_ref()));
+    let places = own.keys().map(Spanned::span).collect();
     if let Some((key, mut kind)) = own.remove_entry("kind") {
         if let DeValue::String(name) = kind.get_ref() {
             let name = Spanned::new(kind.span(), name.clone());
@@ -168,6 +174,7 @@ fn nest_under_kind(harness: &mut Spanned<DeValue<'_>>) {
         common.insert(key, kind);
     }
     *table = common;
+    places
 }
 
 /// Where the dotted `key` is, or the nearest table above it that exists.

@@ -13,6 +13,7 @@ use specloom_generated::support::http::{Body, Upload};
 use specloom_generated::uhp::File;
 use specloom_generated::uhp::operations::UploadFileForm;
 use specloom_runtime::uhp::client::ClientError;
+use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
@@ -58,9 +59,15 @@ impl Terminal<'_> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let media_type = mime_guess::from_path(path).first_or_octet_stream();
         let form = || {
+            // A log that is still growing is sent as far as it had come. The system's own files,
+            // such as those in /proc, claim to be empty.
+            let length = Some(metadata.len()).filter(|length| *length > 0);
             let file = tokio::fs::File::open(path.to_owned());
-            let chunks = file.map_ok(|file| ReaderStream::with_capacity(file, UPLOAD_CHUNK));
-            let body = Body::from_stream(chunks.try_flatten_stream()).with_length(metadata.len());
+            let chunks = file.map_ok(move |file| {
+                ReaderStream::with_capacity(file.take(length.unwrap_or(u64::MAX)), UPLOAD_CHUNK)
+            });
+            let body = Body::from_stream(chunks.try_flatten_stream());
+            let body = length.into_iter().fold(body, Body::with_length);
             let upload = Upload::new(body.with_content_type(media_type.as_ref()))
                 .with_file_name(name.as_ref());
             UploadFileForm::new(upload).with_purpose("user_data")

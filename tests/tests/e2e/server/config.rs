@@ -53,6 +53,7 @@ fn fault_in_a_config_names_its_line() {
             harness("kind = 'scripted'\nrepeat = 'x'"),
             "c.toml:7: expected a whole number, found a string",
         ),
+        (harness("kind = 'scripted'\nmax_steps = 2"), "or for any kind `id`, `name`"),
         (harness("kind = 'acp'"), "c.toml:4: missing key `command`"),
         (harness("kind = 'acp'\ncommand = ['specloom-no-such-program']"), "c.toml:7: "),
         (format!("{TOKEN}{ECHO}{ECHO}"), "c.toml:8: the id `echo` is repeated"),

@@ -135,6 +135,8 @@ async fn files_go_in_and_come_out() {
     let read =
         user.run(&["run", "-f", "é 1.txt", "-f", "2.txt", "Reply with the attached file"]).await;
     assert_eq!(read.ok(), "plumfig\n");
+    let unmeasured = ["run", "-f", "/proc/version", "Reply with the attached file"];
+    assert_eq!(user.run(&unmeasured).await.ok(), user.read("/proc/version"));
 
     let made = user.run(&["run", "Run: mkdir d; printf one >a.txt; printf two >d/b.txt"]).await;
     assert_eq!(
