@@ -39,6 +39,7 @@ pub(super) struct Operation {
     pub(super) id: String,
     pub(super) method: String,
     pub(super) path: String,
+    pub(super) selectors: Vec<Selector>,
     /// The method of the client and of the trait.
     pub(super) function: String,
     /// The static that describes it.
@@ -55,6 +56,10 @@ pub(super) struct Operation {
     pub(super) headers: Option<Record>,
     pub(super) error: Choice,
 }
+
+/// A parameter that tells an operation from others on its path, and its value unless any will do.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Selector(pub(super) Location, pub(super) String, pub(super) String);
 
 /// A struct of parameters, headers or parts.
 pub(super) struct Record {
@@ -90,7 +95,7 @@ pub(super) struct Param {
 }
 
 /// Each variant is named as in the support code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Location {
     Path,
     Query,

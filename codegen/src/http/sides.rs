@@ -54,7 +54,9 @@ impl Sides {
             let (gate, name) = (Self::gate(root, &features), ident(name));
             quote!(#gate #[rustfmt::skip] pub mod #name;)
         };
-        own.chain(self.any().then(|| ("operations", sides.clone()))).map(declare).collect()
+        let public = own.chain(self.any().then(|| ("operations", sides.clone()))).map(declare);
+        let gate = Self::gate(root, &["server"]);
+        public.chain(self.server.then(|| quote! { #gate #[rustfmt::skip] mod routes; })).collect()
     }
 
     /// The optional dependencies and the features, as sections of a manifest.
@@ -70,7 +72,7 @@ impl Sides {
         // TLS comes with the caller's own reqwest client, and the listener with their own axum.
         let own = toml! {
             [client]
-            reqwest = { version = "0.13", default-features = false, features = ["multipart", "stream"] }
+            reqwest = { version = "0.13.6", default-features = false, features = ["multipart", "stream"] }
             [server]
             axum = { version = "0.8", default-features = false }
             multer = { version = "3" }

@@ -58,6 +58,91 @@ fn a_path_and_its_parameters_may_disagree() {
     assert!(output.files.0["src/client/all.rs"].contains("a: &str"));
 }
 
+/// The text of the operations and the client for one path item, with no white space.
+fn spelled(path: &str, item: Value) -> String {
+    let mut document = api(json!({path: item}));
+    document["components"] = json!({"schemas": {"P": {"properties": {"x": {}}}}});
+    let files = generate(&document, |it| it.client(true)).unwrap().files.0;
+    ["src/operations/all.rs", "src/client/all.rs"]
+        .iter()
+        .flat_map(|it| files[*it].split_whitespace())
+        .collect()
+}
+
+#[track_caller]
+fn check(path: &str, item: Value, expected: &str) {
+    let text = spelled(path, item);
+    assert!(text.contains(&expected.replace(' ', "")), "no `{expected}` in {text}");
+}
+
+#[test]
+fn a_variable_is_read_as_frameworks_write_it() {
+    let item = json!({"get": {"parameters": [{"name": "a", "in": "path", "schema": {"type": "integer"}}]}});
+    let param = r#"http::Param::new(http::Location::Path, "a", http::Shape::NUMBER)"#;
+    for (paths, rest) in [
+        (&["/{a:[0-9]{2}}", "/{a:[^/]+}", "/{a=*}"][..], ""),
+        (&["/{+a}", "/{a+}", "/{*a}", "/{a:.*}", "/{a=b/*}"], ".reserved()"),
+    ] {
+        for path in paths {
+            let text = spelled(path, item.clone()).replace(",]", "]");
+            let expected = format!(r#"path: "/{{a}}", params: &[{param}{rest}]"#);
+            assert!(text.contains(&expected.replace(' ', "")), "{path}: {text}");
+        }
+    }
+    check("/b{?a,c}", item.clone(), "pub a: i64, /// `c` pub c: Option<String>");
+    check("/b{?a,c}", item, r#"path: "/b","#);
+}
+
+#[test]
+fn an_event_has_the_type_of_its_data() {
+    let (p, text) = (json!({"$ref": "#/components/schemas/P"}), json!({"type": "string"}));
+    let event = |data: &Value| json!({"properties": {"event": text, "data": data}});
+    let holding = |schema: &Value| event(&json!({"type": "string", "contentSchema": schema}));
+    for (media, expected) in [
+        (json!({"schema": p}), "types::P"),
+        (json!({"schema": event(&p)}), "types::P"),
+        (json!({"schema": event(&text)}), "http::Data"),
+        (json!({"itemSchema": holding(&p)}), "types::P"),
+        (json!({"itemSchema": holding(&json!({"properties": {"y": {}}}))}), "types::AResponseData"),
+        (json!({"itemSchema": {"oneOf": [holding(&p), event(&text)]}}), "http::Data"),
+        (json!({"schema": {"oneOf": [event(&p), event(&event(&p))]}}), "serde_json::Value"),
+    ] {
+        let reply = json!({"200": {"content": {"text/event-stream": media}}});
+        let item = json!({"get": {"operationId": "a", "responses": reply}});
+        check("/", item, &format!("Events<{expected}>"));
+    }
+}
+
+#[test]
+fn a_part_is_a_file_however_the_document_says_so() {
+    for (schema, content_type, expected) in [
+        (json!({"type": "file"}), "", "Option<http::Upload>"),
+        (json!({}), "", "Option<http::Upload>"),
+        (json!({"type": "array", "items": {}}), "", "Vec<http::Upload>"),
+        (json!({"type": "string"}), "image/png", "Option<http::Upload>"),
+        (json!({"type": "string", "format": "byte"}), "image/png", "Option<String>"),
+        (json!({}), "application/json", "Option<serde_json::Value>"),
+    ] {
+        let form = json!({"schema": {"properties": {"f": schema}}, "encoding": {"f": {"contentType": content_type}}});
+        let item = json!({"post": {"requestBody": {"content": {"multipart/form-data": form}}}});
+        check("/", item, &format!("pub f: {expected}"));
+    }
+}
+
+#[test]
+fn other_names_for_the_same_json_make_no_enum() {
+    let p = json!({"schema": {"$ref": "#/components/schemas/P"}});
+    let body = json!({"content": {"application/json": p, "text/json": p, "application/*+json": p}});
+    let reply = json!({"content": {"text/plain": p, "application/json": p, "text/json": p}});
+    let item = json!({"put": {"requestBody": body, "responses": {"200": reply}}});
+    assert!(!spelled("/", item).contains("enum"));
+}
+
+#[test]
+fn an_operation_may_have_any_method() {
+    check("/", json!({"additionalOperations": {"COPY": {}}}), r#"method: "COPY""#);
+}
+
 #[test]
 fn a_json_schema_has_no_client() {
     assert_eq!(
@@ -96,7 +181,7 @@ fn a_module_needs_no_features_for_its_client() {
 
 #[test]
 fn a_large_tag_may_start_with_a_digit() {
-    let paths = (0..40).map(|index| (format!("/{index}"), json!({"get": {"tags": ["1-Click"]}})));
+    let paths = (0..60).map(|index| (format!("/{index}"), json!({"get": {"tags": ["1-Click"]}})));
     let files =
         generate(&api(Value::Object(paths.collect())), |it| it.server(true)).unwrap().files.0;
     assert!(files["src/server/n1_click.rs"].contains("pub trait N1ClickApi"));
@@ -105,7 +190,8 @@ fn a_large_tag_may_start_with_a_digit() {
 #[test]
 fn a_handler_that_no_request_can_reach_earns_a_warning() {
     let document =
-        api(json!({"/a": {"get": {}}, "/a#b": {"get": {}, "put": {}}, "/a?c=1": {"get": {}}}));
+        api(json!({"/a#b": {"get": {}, "put": {}}, "/a": {"get": {}}, "/a?c=1": {"get": {}},
+        "/a#d=1": {"get": {"parameters": [{"name": "d", "in": "query", "required": true}]}}}));
     assert_eq!(
         listed(&generate(&document, |it| it.server(true)).unwrap().warnings),
         ["same-route /paths/~1a#b/get"]

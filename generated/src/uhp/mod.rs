@@ -16,6 +16,10 @@ pub mod server;
 #[rustfmt::skip]
 pub mod operations;
 
+#[cfg(feature = "server")]
+#[rustfmt::skip]
+mod routes;
+
 #[rustfmt::skip]
 #[allow(deprecated, unexpected_cfgs, unused_imports)]
 mod schemas;

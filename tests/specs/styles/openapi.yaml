@@ -89,6 +89,24 @@ paths:
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
       responses: {'200': {$ref: '#/components/responses/Seen'}}
+  /rpc#Action=Start:
+    post:
+      operationId: start
+      tags: [suffixes]
+      parameters: [{name: Action, in: query, required: true}]
+      responses: {'200': {$ref: '#/components/responses/Seen'}}
+  /rpc#X-Target=Stop:
+    post:
+      operationId: stop
+      tags: [suffixes]
+      parameters: [{name: x-target, in: header, required: true}]
+      responses: {'200': {$ref: '#/components/responses/Seen'}}
+  /find?q={term}&all=1:
+    get:
+      operationId: find
+      tags: [suffixes]
+      parameters: [{name: term, in: path, required: true, schema: {type: integer}}]
+      responses: {'200': {$ref: '#/components/responses/Seen'}}
   /archive/{name}.{extension}:
     get:
       operationId: getArchive
@@ -104,12 +122,12 @@ paths:
       parameters:
         - {name: path, in: path, required: true, x-specloom-slashes: true, schema: {type: string}}
       responses: {'200': {$ref: '#/components/responses/Seen'}}
-  /tree/{path}/history:
+  /tree/{+path}/history:
     get:
       operationId: getHistory
       tags: [suffixes]
       parameters:
-        - {name: path, in: path, required: true, x-specloom-slashes: true, schema: {type: string}}
+        - {name: path, in: path, required: true, schema: {type: string}}
       responses: {'200': {$ref: '#/components/responses/Seen'}}
   /form:
     get:
@@ -275,7 +293,7 @@ paths:
         content:
           text/plain: {}
           application/json: {schema: {$ref: '#/components/schemas/Rgb'}}
-          multipart/form-data: {schema: {properties: {file: {type: string, format: binary}}}}
+          multipart/form-data: {schema: {properties: {the file: {type: string, format: binary}}}}
           image/*: {}
       responses:
         '200':

@@ -27,7 +27,7 @@ pub(super) fn root(api: &Api) -> TokenStream {
             ///
             /// # Errors
             /// If `base_url` is not an `http` or `https` URL.
-            pub fn new(http: reqwest::Client, base_url: &str) -> Result<Self, support::http::InvalidRequest> {
+            pub fn new(http: ::reqwest::Client, base_url: &str) -> Result<Self, support::http::InvalidRequest> {
                 support::http::Transport::new(http, base_url).map(Self)
             }
             #(#setters)*
@@ -71,8 +71,11 @@ fn setter(Scheme { name, setter, secret }: &Scheme) -> TokenStream {
 }
 
 impl Emitter<'_> {
-    pub(super) fn client(&self, operations: &[&Operation]) -> TokenStream {
-        let methods = operations.iter().map(|operation| self.method(operation));
+    pub(super) fn client<'o>(
+        &self,
+        operations: impl Iterator<Item = &'o Operation>,
+    ) -> TokenStream {
+        let methods = operations.map(|operation| self.method(operation));
         quote!(impl super::Client { #(#methods)* })
     }
 

@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 
 use super::ident;
 use crate::http::model::{
-    Case, Choice, Content, Location, Operation, Param, Payload, Record, Shape,
+    Case, Choice, Content, Location, Operation, Param, Payload, Record, Selector, Shape,
 };
 
 pub(super) fn operation(operation: &Operation) -> TokenStream {
@@ -21,6 +21,7 @@ pub(super) fn operation(operation: &Operation) -> TokenStream {
             "security",
             operation.security.iter().map(|schemes| quote!(&[#(#schemes),*])).collect::<Vec<_>>(),
         ),
+        ("selectors", operation.selectors.iter().map(selector).collect()),
         ("params", params.map(|field| param(&field.param)).collect()),
         ("bodies", cases(&operation.body)),
         ("outputs", cases(&operation.output)),
@@ -38,6 +39,11 @@ pub(super) fn operation(operation: &Operation) -> TokenStream {
             id: #id, method: #method, path: #path, #public #(#lists)* ..http::Operation::BARE
         };
     }
+}
+
+fn selector(Selector(place, name, value): &Selector) -> TokenStream {
+    let place = location(*place);
+    quote!((#place, #name, #value))
 }
 
 fn cases(choice: &Choice) -> Vec<TokenStream> {

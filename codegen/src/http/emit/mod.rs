@@ -1,9 +1,10 @@
-//! Spells planned operations as the modules `operations`, `client` and `server`.
+//! Spells planned operations as the modules `operations`, `client`, `server` and `routes`.
 
 mod choices;
 mod client;
 mod description;
 mod records;
+mod routes;
 mod server;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Sides;
-use super::model::{Api, Operation, Payload};
+use super::model::{Api, Operation, Payload, Tag};
 use crate::emit::{Source, Speller};
 use crate::names::ident;
 use crate::plan::{Plan, Ty, partition};
@@ -28,36 +29,45 @@ pub(crate) fn sources<'p>(plan: &'p Plan<'p>, api: &'p Api, sides: Sides) -> Vec
         .tags
         .iter()
         .flat_map(|tag| {
-            tag.operations.iter().map(|each| (format!("{} {}", tag.stem, each.function), each))
+            tag.operations
+                .iter()
+                .map(move |each| (format!("{} {}", tag.stem, each.function), tag, each))
         })
         .collect();
     let by_operation = |lines: fn(&Operation) -> usize| {
-        partition(named.iter().map(|(name, each)| (&**name, lines(each), *each)))
+        partition(named.iter().map(|(name, tag, each)| (&**name, lines(each), (*tag, *each))))
     };
     let width =
         |each: &Operation| 20 + 12 * each.params.as_ref().map_or(0, |record| record.fields.len());
 
     let head = || quote!(#![doc = " The parameters, bodies and headers of each operation, and its description."]);
     let mut sources = module("operations", by_operation(width), head, move |all| {
-        all.iter().map(|each| emitter.operation(each)).collect()
+        all.iter().map(|(_, each)| emitter.operation(each)).collect()
     });
     if sides.client {
         sources.extend(module(
             "client",
             by_operation(|_| 18),
             move || client::root(api),
-            move |all| emitter.client(all),
+            move |all| emitter.client(all.iter().map(|(_, each)| *each)),
         ));
     }
     if sides.server {
-        let files =
-            partition(api.tags.iter().map(|tag| (&*tag.stem, 30 * tag.operations.len(), tag)));
+        let routes = by_operation(|each| 18 + each.params.as_ref().map_or(0, |it| it.fields.len()));
+        let traits = api.tags.iter().map(|tag| {
+            let has_tag = |all: &[(&Tag, _)]| all.iter().any(|(own, _)| own.stem == tag.stem);
+            let files = routes.iter().filter(|(_, all)| has_tag(all));
+            let files: Vec<_> = files.map(|(stem, _)| stem.clone()).collect();
+            // People read traits, so even a small one counts for enough to get its own file.
+            (&*tag.stem, 90 + 8 * tag.operations.len(), (tag, files))
+        });
         sources.extend(module(
             "server",
-            files,
+            partition(traits),
             move || server::root(api),
-            move |all| all.iter().map(|tag| emitter.server(tag)).collect(),
+            move |all| all.iter().map(|(tag, files)| emitter.server(tag, files)).collect(),
         ));
+        sources.extend(routes::sources(routes));
     }
     sources
 }

@@ -95,7 +95,19 @@ impl<'a> Planner<'a> {
     /// A case for each content type of `holder`, JSON first. Only a request has an `operation`.
     fn cases(&mut self, holder: &Node<'a>, status: &str, operation: Option<&str>) -> Vec<Case> {
         let mut cases = Vec::<Case>::new();
+        let json = self.bundle.resolve(&holder.value["content"]["application/json"]).get("schema");
         for (media_type, media) in holder.members("content") {
+            // ASP.NET lists every name that its JSON goes by.
+            let is_alias = match media_type {
+                "text/json" | "application/*+json" => true,
+                "text/plain" => {
+                    operation.is_none() && self.schema(media.child("schema")).is_container()
+                }
+                _ => false,
+            };
+            if is_alias && json.is_some() && media.value.get("schema") == json {
+                continue;
+            }
             // A second spelling of a multipart form would define its struct again.
             if cases.iter().any(|case| matches!(case.payload, Payload::Multipart(_)))
                 && media_type.to_lowercase().starts_with("multipart/form-data")
@@ -151,14 +163,7 @@ impl<'a> Planner<'a> {
         let is_json = essence.ends_with("/json") || essence.ends_with("+json");
         let item = media.child("x-specloom-item").or(media.child("itemSchema"));
         match (essence, operation) {
-            ("text/event-stream", _) => {
-                let data = if item.is_some() {
-                    self.event_data(media)
-                } else {
-                    stream_item(node, &schema)
-                };
-                Payload::Events(data.map(|data| self.ty(Some(&data), Ty::Any)))
-            }
+            ("text/event-stream", _) => Payload::Events(self.event_data(media, &schema)),
             _ if LINES.contains(&subtype(essence))
                 || (is_json && (item.is_some() || media_type.contains("stream="))) =>
             {
@@ -198,13 +203,47 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The schema of each event's data. `itemSchema` describes the whole event, of which `data`
-    /// is a string that may have a `contentSchema`.
-    fn event_data(&self, media: &Node<'a>) -> Option<Node<'a>> {
-        media.child("x-specloom-item").or_else(|| {
-            let data = self.schema(media.child("itemSchema")).properties().shift_remove("data")?;
-            self.schema(data).keyword("contentSchema")
-        })
+    /// The type of each event's data, if that is JSON.
+    ///
+    /// `itemSchema` describes the whole event. An older document's `schema` describes the data,
+    /// unless its properties are those of an event.
+    fn event_data(&self, media: &Node<'a>, schema: &Schema<'a>) -> Option<Ty> {
+        let ty = |node: &Node<'a>| self.ty(Some(node), Ty::Any);
+        if let Some(item) = media.child("x-specloom-item") {
+            return Some(ty(&item));
+        }
+        let whole = media.child("itemSchema");
+        let item = whole.clone().or_else(|| stream_item(media.child("schema"), schema))?;
+        let event = self.schema([item.clone()]);
+        let fields = event.properties();
+        let is_event = fields.contains_key("data")
+            && fields.keys().all(|key| matches!(*key, "data" | "event" | "id" | "retry"));
+        if whole.is_none() && !is_event {
+            return Some(ty(&item));
+        }
+        let json = |data: &Node<'a>| {
+            let schema = self.schema([data.clone()]);
+            schema.keyword("contentSchema").or_else(|| schema.is_container().then(|| data.clone()))
+        };
+        let types: Vec<_> = fields.get("data")?.iter().map(|it| Some(ty(&json(it)?))).collect();
+        if !event.is_union() {
+            return types.into_iter().flatten().next();
+        }
+        let types: Vec<_> = types.into_iter().collect::<Option<_>>()?;
+        Some(if types.iter().all(|ty| *ty == types[0]) { types[0].clone() } else { Ty::Any })
+    }
+
+    /// Whether a part of this schema, with this `contentType` in its encoding, is a file.
+    fn is_file(&self, schema: &Schema<'a>, content_type: &str) -> bool {
+        let is_text = ["text/", "json", "xml"].iter().any(|word| content_type.contains(word));
+        let is_encoded = schema.keyword("contentEncoding").or(schema.keyword("format")).is_some();
+        // Since 3.1, bytes have no type.
+        let is_dated = self.bundle.root["openapi"].as_str().is_some_and(|it| it.starts_with("3.0"));
+        let is_bytes = match content_type {
+            "" => schema.is_untyped() && !is_dated,
+            _ => (schema.is_untyped() || schema.has_type("string")) && !is_text,
+        };
+        schema.is_binary() || (is_bytes && !is_encoded)
     }
 
     fn form(&mut self, operation: &str, media: &Node<'a>, schema: &Schema<'a>) -> Record {
@@ -212,8 +251,8 @@ impl<'a> Planner<'a> {
         for (name, nodes) in schema.properties() {
             let encoding = media.child("encoding").and_then(|all| all.child(name));
             let own = self.schema(nodes.clone());
-            let content_type = encoding.as_ref().map(|encoding| encoding.text("contentType"));
-            let content_type = content_type.or_else(|| {
+            let given = encoding.as_ref().map_or("", |encoding| encoding.text("contentType"));
+            let content_type = Some(given).filter(|it| !it.is_empty()).or_else(|| {
                 own.keyword("contentMediaType")
                     .or(own.items().keyword("contentMediaType"))?
                     .value
@@ -223,9 +262,9 @@ impl<'a> Planner<'a> {
                 content_type.filter(|it| it.contains('/') && !it.contains([',', '*']));
             let content_type = content_type.unwrap_or("application/octet-stream").to_owned();
             let mut is_required = schema.requires(name);
-            let content = if own.items().is_binary() {
+            let content = if self.is_file(&own.items(), given) {
                 Content::Files(content_type)
-            } else if own.is_binary() {
+            } else if self.is_file(&own, given) {
                 Content::File(content_type)
             } else {
                 // Branches of a union may each give the field another type.

@@ -2,16 +2,18 @@
 
 mod bodies;
 mod params;
+mod path;
 mod schema;
 mod skeleton;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use openapiv3::SecurityRequirement;
 
 use self::bodies::Replies;
 use self::params::record;
+use self::path::Path;
 use self::schema::Schema;
 use super::Sides;
 use super::model::{Api, Content, Operation, Scheme, Tag};
@@ -62,18 +64,20 @@ pub(crate) fn api(plan: &Plan<'_>, sides: Sides, report: &mut Report) -> Api {
     planner.has_schemes = !schemes.is_empty();
     let mut sites = bundle.operations();
     sites.retain(|site| site.is_route);
-    if sides.server {
-        planner.warn_of_twins(&sites);
-    }
     let functions =
         methods.name_all(&Vec::from_iter(sites.iter().map(|site| &*site.name)), names::field_name);
 
+    let planned: Vec<_> = (sites.iter().zip(functions))
+        .filter_map(|(site, function)| Some((site, planner.operation(site, function)?)))
+        .collect();
+    if sides.server {
+        planner.warn_of_twins(planned.iter().map(|(site, (_, each))| (*site, each)).collect());
+    }
+
     // Tags that differ only in spelling are one.
     let mut tagged = IndexMap::<String, (String, Vec<Operation>)>::new();
-    for (site, function) in sites.iter().zip(functions) {
-        if let Some((tag, operation)) = planner.operation(site, function) {
-            tagged.entry(names::field_name(&tag)).or_insert((tag, Vec::new())).1.push(operation);
-        }
+    for (_, (tag, operation)) in planned {
+        tagged.entry(names::field_name(&tag)).or_insert((tag, Vec::new())).1.push(operation);
     }
     let traits = Scope::default()
         .name_all(&Vec::from_iter(tagged.keys().map(String::as_str)), |stem| {
@@ -123,13 +127,15 @@ impl<'a> Planner<'a> {
             .collect()
     }
 
-    /// A router cannot tell apart paths that differ only in a fragment or in their parameters' names.
-    fn warn_of_twins(&mut self, sites: &[OperationSite<'a>]) {
-        let mut routes = HashMap::new();
-        for site in sites {
-            let path = site.path.split('#').next().unwrap_or_default();
-            let literals: Vec<_> = path.split(['{', '}']).step_by(2).collect();
-            if let Some(twin) = routes.insert((site.method, literals), site.path) {
+    /// Nothing in a request shows a fragment or the names of a path's parameters.
+    fn warn_of_twins(&mut self, mut operations: Vec<(&OperationSite<'a>, &Operation)>) {
+        operations.sort_by_key(|(site, _)| site.path.contains('#'));
+        let mut routes = BTreeMap::new();
+        for (site, Operation { method, path, selectors, .. }) in operations {
+            let literals: Vec<_> = path::parts(path).0.split(['{', '}']).step_by(2).collect();
+            let route = (method, literals, BTreeSet::from_iter(selectors));
+            let twin = *routes.entry(route).or_insert(site.path);
+            if twin != site.path {
                 let message = format!(
                     "a request for `{}` is also one for `{twin}`, so only one of their handlers is ever called",
                     site.path
@@ -163,13 +169,12 @@ impl<'a> Planner<'a> {
                 );
             })
             .ok()?;
-        let is_balanced = path.split('/').all(|segment| {
-            segment
-                .split('{')
-                .enumerate()
-                .all(|(at, piece)| piece.matches('}').count() == usize::from(at > 0))
-        });
-        if !path.starts_with('/') || !is_balanced {
+        let parameters: Vec<_> = (site.parameters())
+            .map(|(pointer, value)| Node { pointer: pointer.into(), value })
+            .collect();
+        let is_declared =
+            |name: &str| parameters.iter().any(|it| self.bundle.resolve(it.value)["name"] == name);
+        let Some(template) = Path::read(path, is_declared) else {
             self.refuse(
                 "bad-path",
                 format!("`{path}` is not a path template"),
@@ -177,10 +182,8 @@ impl<'a> Planner<'a> {
                 "a path starts with `/`, and each `{` has its `}`",
             );
             return None;
-        }
-        let parameters =
-            site.parameters().map(|(pointer, value)| Node { pointer: pointer.into(), value });
-        let (path_params, others) = self.parameters(path, &node, parameters.collect());
+        };
+        let (path_params, others) = self.parameters(&template, &node, parameters);
         let body = node.child("requestBody").map(|body| body.follow(self.bundle));
         let Replies { output, headers, error } = self.replies(name, &node, &method);
 
@@ -200,7 +203,8 @@ impl<'a> Planner<'a> {
         let requirements = facts.security.as_ref().unwrap_or(&self.security);
         let operation = Operation {
             id: facts.operation_id.unwrap_or_else(|| format!("{method} {path}")),
-            path: path.to_owned(),
+            selectors: template.selectors(&others),
+            path: template.text,
             method,
             constant: function.to_uppercase(),
             function,

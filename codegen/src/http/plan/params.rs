@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::path::{Path, Variable};
 use super::skeleton::{self, Placement};
 use super::{Planner, docs};
 use crate::http::model::{Content, Field, Location, Param, Record, Shape, Style};
@@ -19,7 +20,7 @@ impl<'a> Planner<'a> {
     /// The parameters in `path`, in its order, and all the others.
     pub(super) fn parameters(
         &mut self,
-        path: &str,
+        path: &Path<'_>,
         operation: &Node<'a>,
         nodes: Vec<Node<'a>>,
     ) -> (Vec<Field>, Vec<Field>) {
@@ -33,21 +34,38 @@ impl<'a> Planner<'a> {
                 declared.insert((*location as u8, name), (field, node));
             }
         }
+        let key = |location: Location, name: &str| (location as u8, name.to_owned());
         let mut in_path = Vec::<Field>::new();
-        for name in variables(path) {
+        for &Variable { name, spelling, has_slashes } in &path.variables {
             if in_path.iter().all(|field| field.param.name != name) {
-                let field = declared.shift_remove(&(Location::Path as u8, name.to_owned()));
-                in_path.push(
-                    field.map_or_else(|| self.undeclared(name, operation), |(field, _)| field),
-                );
+                let mut take = |name| declared.shift_remove(&key(Location::Path, name));
+                let mut field = (take(spelling).or_else(|| take(name)))
+                    .map_or_else(|| self.undeclared(name, operation), |(field, _)| field);
+                field.param.name = name.to_owned();
+                field.param.is_reserved |= has_slashes;
+                in_path.push(field);
             }
         }
-        let mut others = Vec::new();
+        let mut others = Vec::<Field>::new();
+        for (name, variable) in &path.query {
+            let given = declared.shift_remove(&key(Location::Path, variable));
+            if !declared.contains_key(&key(Location::Query, name))
+                && others.iter().all(|field| field.param.name != *name)
+            {
+                let field = given.map(|(field, _)| field).unwrap_or_else(|| Field {
+                    is_required: false,
+                    ..self.undeclared(name, operation)
+                });
+                let (name, location) = (name.clone(), Location::Query);
+                let param = Param { name, location, style: None, ..field.param };
+                others.push(Field { param, ..field });
+            }
+        }
         for ((_, name), (field, node)) in declared {
             match (field.param.location, &*name) {
                 (Location::Path, _) => self.warn(
                     "unused-parameter",
-                    format!("`{path}` has no `{{{name}}}`"),
+                    format!("`{}` has no `{{{name}}}`", path.text),
                     &node,
                     "it is left out; delete it, or put it in the path",
                 ),
@@ -196,10 +214,4 @@ pub(super) fn name_fields(fields: &mut [Field], taken: &[&str]) {
 fn own_style(placement: &Placement) -> Option<(Style, bool)> {
     let style = (placement.style, placement.explode);
     (!matches!(style, (Style::Simple, false) | (Style::Form, true))).then_some(style)
-}
-
-/// The names in braces, before any query or fragment.
-fn variables(path: &str) -> impl Iterator<Item = &str> {
-    let path = path.split(['?', '#']).next().unwrap_or_default();
-    path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
 }

@@ -70,6 +70,16 @@ impl<'a> Schema<'a> {
         self.has_type("object") || self.has_type("array")
     }
 
+    /// Whether there is a schema, and it names no type.
+    pub(super) fn is_untyped(&self) -> bool {
+        let types = ["string", "number", "integer", "boolean", "object", "array"];
+        !self.parts.is_empty() && !types.iter().any(|name| self.has_type(name))
+    }
+
+    pub(super) fn is_union(&self) -> bool {
+        self.parts.iter().any(|(_, applies)| !applies)
+    }
+
     /// Whether it stands for bytes as they are.
     pub(super) fn is_binary(&self) -> bool {
         self.values().any(|part| {

@@ -77,6 +77,11 @@ impl<T, E, H> Call<T, E, H> {
         self
     }
 
+    /// Gives a successful reply's body as bytes, whatever the document says that it holds.
+    pub fn raw(self) -> Call<Body, E, H> {
+        Call::new(self.pending, Incoming::binary, self.error)
+    }
+
     /// Sends the request, and returns the status and headers along with the output.
     ///
     /// # Errors

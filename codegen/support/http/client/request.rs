@@ -259,7 +259,8 @@ fn form(case: &Case, parts: Parts) -> Result<multipart::Form, String> {
         part.mime_str(content_type)
             .map_err(|_| format!("{content_type:?} is not a content type"))
     };
-    let mut form = multipart::Form::new();
+    // By default a name with a space goes as `name*=`, which RFC 7578 forbids and few servers read.
+    let mut form = multipart::Form::new().percent_encode_noop();
     for (name, value) in &parts.values {
         let param = Param::field(fields, name);
         let holds_objects = value.is_object() || value.get(0).is_some_and(Value::is_object);

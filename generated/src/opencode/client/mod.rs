@@ -14,7 +14,7 @@ impl Client {
     /// # Errors
     /// If `base_url` is not an `http` or `https` URL.
     pub fn new(
-        http: reqwest::Client,
+        http: ::reqwest::Client,
         base_url: &str,
     ) -> Result<Self, support::http::InvalidRequest> {
         support::http::Transport::new(http, base_url).map(Self)

@@ -28,7 +28,7 @@ pub(super) enum Escaping {
 }
 
 impl Escaping {
-    fn undo(self, text: &str) -> Result<Cow<'_, str>, String> {
+    pub(super) fn undo(self, text: &str) -> Result<Cow<'_, str>, String> {
         match self {
             Self::None => Ok(text.into()),
             Self::Form if text.contains('+') => {
@@ -204,7 +204,8 @@ impl Reader<'_> {
             b"true" | b"false" if shape.boolean => Some(Value::Bool(text == "true")),
             [] if !shape.text => Some(Value::Null),
             [b'-' | b'0'..=b'9', ..] if shape.number => {
-                let number = text.parse::<Number>().ok();
+                // JSON has no leading zeros, but `/2024/01` does.
+                let number = text.parse::<i64>().map(Number::from).or_else(|_| text.parse()).ok();
                 number.filter(|number| !shape.text || number.to_string() == text).map(Value::Number)
             }
             [b'[', ..] if shape.items.is_some() => serde_json::from_str(&text).ok(),

@@ -29,22 +29,24 @@ where
         .into_router()
 }
 
+mod discovery;
 mod environments;
 mod files;
 mod harness;
 mod harnesses;
 mod memories;
-mod other;
+mod plugins;
 mod sessions;
 mod sharing;
 mod tasks;
 use super::support;
+pub use self::discovery::*;
 pub use self::environments::*;
 pub use self::files::*;
 pub use self::harness::*;
 pub use self::harnesses::*;
 pub use self::memories::*;
-pub use self::other::*;
+pub use self::plugins::*;
 pub use self::sessions::*;
 pub use self::sharing::*;
 pub use self::tasks::*;

@@ -78,7 +78,7 @@ fn skipped(output: &Output) -> Option<String> {
         let files = output.files.0.iter().filter(|(path, _)| path.starts_with(folder));
         files.map(|(_, text)| text.matches(mark).count()).sum::<usize>()
     };
-    let made = [count("src/client/", "-> http::Call<"), count("src/server/", "http::respond(")];
+    let made = [count("src/client/", "-> http::Call<"), count("src/routes/", "http::respond(")];
     (made.iter().any(|made| *made < wanted))
         .then(|| format!("{made:?} methods and routes for {wanted} operations"))
 }

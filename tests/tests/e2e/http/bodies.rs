@@ -56,6 +56,12 @@ async fn a_multipart_form_keeps_its_fields_and_files() {
 }
 
 #[tokio::test]
+async fn a_reply_that_fits_no_type_can_be_had_as_bytes() {
+    let body = client().await.fail(200, &FailParams::new("[")).raw().await.unwrap();
+    assert_eq!(body.bytes(LIMIT).await.unwrap(), "[");
+}
+
+#[tokio::test]
 async fn bytes_flow_back_before_the_request_ends() {
     let (sender, mut receiver) = mpsc::unbounded_channel();
     let chunks = stream::poll_fn(move |cx| receiver.poll_recv(cx)).map(Ok::<Vec<u8>, Infallible>);
@@ -107,7 +113,7 @@ async fn a_silent_stream_carries_comments() {
 #[tokio::test]
 async fn each_content_type_and_success_has_its_variant() {
     let (client, (list, rgb)) = (client().await, examples());
-    let form = SendAnyForm::new().with_file(Upload::new("12345"));
+    let form = SendAnyForm::new().with_the_file(Upload::new("12345"));
     for (body, status, output) in [
         (Some(SendAnyBody::Json(rgb.clone())), 200, SendAnyOutput::Ok(rgb)),
         (Some(SendAnyBody::Text("é".into())), 200, SendAnyOutput::OkText("é".into())),

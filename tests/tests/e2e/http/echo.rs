@@ -127,6 +127,9 @@ echo!(SuffixesApi {
     get_draft(id: String);
     cancel_report(name: String);
     get_archive(name: String, extension: String);
+    start(params: StartParams);
+    stop(params: StopParams);
+    find(params: FindParams);
     get_file(path: String);
     get_history(path: String);
 });
@@ -202,7 +205,7 @@ impl server::BodiesApi for Echo {
         let output = match body {
             Some(SendAnyBody::Json(rgb)) => SendAnyOutput::Ok(rgb),
             Some(SendAnyBody::Text(text)) => SendAnyOutput::OkText(text),
-            Some(SendAnyBody::Multipart(form)) => length(form.file.unwrap().body).await,
+            Some(SendAnyBody::Multipart(form)) => length(form.the_file.unwrap().body).await,
             Some(SendAnyBody::Binary(body)) => length(body).await,
             None => SendAnyOutput::NoContent,
         };

@@ -1,5 +1,6 @@
 //! Path parameters.
 
+use specloom_tests_generated::styles::operations::{FindParams, StartParams, StopParams};
 use specloom_tests_generated::support::http::Error;
 
 use super::echo::{AWKWARD, client, colors, examples, round_trip};
@@ -75,4 +76,16 @@ async fn paths_that_axum_cannot_take_still_route() {
     assert_eq!(round_trip(client.get_history("a/b"), "a/b").await, "/tree/a/b/history");
     assert_eq!(round_trip(client.get_draft("7"), "7").await, "/reports/7?draft=true");
     round_trip(client.get_file(AWKWARD), AWKWARD).await;
+}
+
+#[tokio::test]
+async fn a_query_or_a_fragment_in_a_path_selects_its_operation() {
+    let client = client().await;
+    let (start, stop, find) =
+        (StartParams::new("Start"), StopParams::new("Stop"), FindParams::new(7));
+    assert_eq!(round_trip(client.start(&start), &start).await, "/rpc?Action=Start");
+    assert_eq!(round_trip(client.stop(&stop), &stop).await, "/rpc");
+    assert_eq!(round_trip(client.find(&find), &find).await, "/find?all=1&q=7");
+    let error = client.start(&StartParams::new("Pause")).await.unwrap_err();
+    assert_eq!(error.status().unwrap(), 404);
 }

@@ -107,5 +107,7 @@ async fn what_other_clients_send_is_understood() {
     check("POST /json", "application/json", "\u{feff}{\"name\":\"a\"}", "200 {\"name\":\"a\"}")
         .await;
     check("POST /reports/a%3Acancel", "", "", "405").await;
+    check("GET /reports/07", "", "", "200 /reports/07\n7").await;
+    check("POST /json", "text/json", "{\"name\":\"a\"}", "200").await;
     check("HEAD /reports/7", "", "", "200").await;
 }

@@ -83,3 +83,14 @@ fn every_path_of_any_set_is_routed() {
         });
     outcome.unwrap();
 }
+
+#[tokio::test]
+async fn of_two_paths_that_differ_by_a_fragment_the_plain_one_is_served() {
+    let mut binder = Binder::new(Arc::new(()), Anonymous);
+    binder.public(operation(&["a#b"], "GET"), |_, _| Box::pin(async { Ok("b".into_response()) }));
+    binder.public(operation(&["a"], "GET"), |_, _| Box::pin(async { Ok("a".into_response()) }));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/a", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, binder.finish().into_router::<()>()).into_future());
+    assert_eq!(http().get(url).send().await.unwrap().text().await.unwrap(), "a");
+}

@@ -7,9 +7,10 @@
 
 use std::cmp::Reverse;
 
-use http::Uri;
+use axum::extract::Request;
 
 use super::super::operation::{Location, Operation};
+use super::super::read::Escaping;
 use super::super::template::{Piece, Template};
 
 /// A segment as axum sees it.
@@ -38,16 +39,12 @@ pub(super) struct Matcher {
     segments: Vec<Vec<Piece>>,
     /// That segment and all after it, with their slashes.
     tail: Vec<Piece>,
-    query: &'static str,
     captures: usize,
 }
 
 impl Matcher {
     pub(super) fn new(operation: &'static Operation) -> Self {
-        let Template {
-            mut segments,
-            query,
-        } = Template::new(operation);
+        let mut segments = Template::new(operation).segments;
         let has_slashes =
             |it: &Piece| matches!(it, Piece::Param(at) if operation.params[*at].reserved);
         let fixed = segments
@@ -73,7 +70,6 @@ impl Matcher {
             operation,
             segments,
             tail,
-            query,
             captures,
         }
     }
@@ -104,7 +100,8 @@ impl Matcher {
         (
             Reverse(literal),
             !self.tail.is_empty(),
-            Reverse(self.query.len()),
+            Reverse(self.operation.selectors.len()),
+            self.operation.path.contains('#'),
         )
     }
 
@@ -112,15 +109,17 @@ impl Matcher {
         (&self.segments, &self.tail) == (&other.segments, &other.tail)
     }
 
-    /// Whether this has the path of `other`, and `uri` has the query that this asks for.
-    pub(super) fn serves(&self, other: &Self, uri: &Uri) -> bool {
-        let is_given = |pair| {
-            uri.query()
-                .unwrap_or_default()
-                .split('&')
-                .any(|it| it == pair)
+    /// Whether this has the path of `other`, and `request` has what selects this operation.
+    pub(super) fn serves(&self, other: &Self, request: &Request) -> bool {
+        let is_given = |&(location, name, wanted): &(Location, &str, &str)| {
+            let decoded = |text: &str| Escaping::Form.undo(text).ok().map(|it| it.into_owned());
+            if location == Location::Header {
+                return request.headers().get(name).is_some_and(|it| wanted.is_empty() || it == wanted);
+            }
+            let mut pairs = Escaping::Form.pairs(request.uri().query().unwrap_or_default(), '&');
+            pairs.any(|(key, text)| Some(key.into_owned()) == decoded(name) && (wanted.is_empty() || decoded(text) == decoded(wanted)))
         };
-        self.has_path_of(other) && (self.query.is_empty() || self.query.split('&').all(is_given))
+        self.has_path_of(other) && self.operation.selectors.iter().all(is_given)
     }
 
     /// The text of each path parameter, if `path` fits.

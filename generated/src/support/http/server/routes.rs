@@ -111,7 +111,7 @@ fn dispatch(all: &[Route], group: &[usize], request: Request) -> BoxFuture<'stat
         routes().find_map(|route| Some((&route.matcher, route.matcher.capture(uri.path())?)));
     let (path, texts) = found.unzip();
     let on_path =
-        || routes().filter(|route| path.is_some_and(|path| route.matcher.serves(path, uri)));
+        || routes().filter(|route| path.is_some_and(|path| route.matcher.serves(path, &request)));
     let taking = |method: &str| on_path().find(|route| route.operation.method == method);
     let route = taking(method).or_else(|| taking("GET").filter(|_| method == "HEAD"));
     if let Some((route, texts)) = route.zip(texts) {

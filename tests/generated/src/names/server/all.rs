@@ -36,55 +36,7 @@ pub fn std_routes<A: StdApi<Caller = H::Caller>, H: http::Hooks>(
     hooks: H,
 ) -> http::Routes {
     let mut binder = http::Binder::new(api, hooks);
-    binder
-        .route(
-            &operations::NEW_PASCAL,
-            |api, caller, mut input| Box::pin(async move {
-                let body_path = input.fields.required()?;
-                let self_ = input.fields.required()?;
-                let input_path = input.fields.required()?;
-                let _1st = input.fields.required()?;
-                let params = operations::NewParams {
-                    value: input.fields.optional()?,
-                    page_size: input.fields.optional()?,
-                    page_size_query: input.fields.optional()?,
-                    date_greater: input.fields.optional()?,
-                    date: input.fields.optional()?,
-                    self_: input.fields.optional()?,
-                };
-                let body = match input.optional_body().await? {
-                    Some(body) => {
-                        Some(
-                            match body.case {
-                                0 => operations::NewBody::Json(body.json()?),
-                                1 => operations::NewBody::MergePatchJson(body.json()?),
-                                2 => operations::NewBody::Xml(body.binary()?),
-                                _ => operations::NewBody::TextXml(body.text()?),
-                            },
-                        )
-                    }
-                    None => None,
-                };
-                let reply = A::new_pascal(
-                        &api,
-                        caller,
-                        body_path,
-                        self_,
-                        input_path,
-                        _1st,
-                        params,
-                        body,
-                    )
-                    .await;
-                Ok(
-                    http::respond(
-                        &operations::NEW_PASCAL,
-                        reply,
-                        |body| http::Outgoing::json(&body),
-                    ),
-                )
-            }),
-        );
+    super::super::routes::all::std_routes(&mut binder);
     binder.finish()
 }
 
@@ -117,39 +69,7 @@ pub fn type_routes<A: TypeApi<Caller = H::Caller>, H: http::Hooks>(
     hooks: H,
 ) -> http::Routes {
     let mut binder = http::Binder::new(api, hooks);
-    binder
-        .route(
-            &operations::TYPE,
-            |api, caller, mut input| Box::pin(async move {
-                let body = input
-                    .optional_body()
-                    .await?
-                    .map(http::Incoming::multipart)
-                    .transpose()?;
-                let reply = A::r#type(&api, caller, body).await;
-                Ok(
-                    http::respond(
-                        &operations::TYPE,
-                        reply,
-                        |body| http::Outgoing::binary(body),
-                    ),
-                )
-            }),
-        );
-    binder
-        .route(
-            &operations::WITH_HEADER_PASCAL,
-            |api, caller, _| Box::pin(async move {
-                let reply = A::with_header_pascal(&api, caller).await;
-                Ok(
-                    http::respond(
-                        &operations::WITH_HEADER_PASCAL,
-                        reply,
-                        |body| http::Outgoing::binary(body),
-                    ),
-                )
-            }),
-        );
+    super::super::routes::all::type_routes(&mut binder);
     binder.finish()
 }
 
@@ -177,26 +97,6 @@ pub fn default_routes<A: DefaultApi<Caller = H::Caller>, H: http::Hooks>(
     hooks: H,
 ) -> http::Routes {
     let mut binder = http::Binder::new(api, hooks);
-    binder
-        .route(
-            &operations::HEAD_TYPE,
-            |api, caller, _| Box::pin(async move {
-                let reply = A::head_type(&api, caller).await;
-                Ok(
-                    http::respond(
-                        &operations::HEAD_TYPE,
-                        reply,
-                        |body| match body {
-                            operations::HeadTypeOutput::Ok => {
-                                http::Outgoing::empty().case(0)
-                            }
-                            operations::HeadTypeOutput::Status299 => {
-                                http::Outgoing::empty().case(1)
-                            }
-                        },
-                    ),
-                )
-            }),
-        );
+    super::super::routes::all::default_routes(&mut binder);
     binder.finish()
 }

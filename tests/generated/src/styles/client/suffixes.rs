@@ -49,6 +49,54 @@ impl super::Client {
             )
     }
 
+    /// `POST /rpc#Action=Start`
+    #[inline]
+    pub fn start(
+        &self,
+        params: &operations::StartParams,
+    ) -> http::Call<String, std::convert::Infallible> {
+        self.0
+            .call(
+                &operations::START,
+                &[&params.action],
+                None,
+                http::Incoming::text,
+                http::Incoming::never,
+            )
+    }
+
+    /// `POST /rpc#X-Target=Stop`
+    #[inline]
+    pub fn stop(
+        &self,
+        params: &operations::StopParams,
+    ) -> http::Call<String, std::convert::Infallible> {
+        self.0
+            .call(
+                &operations::STOP,
+                &[&params.x_target],
+                None,
+                http::Incoming::text,
+                http::Incoming::never,
+            )
+    }
+
+    /// `GET /find?q={term}&all=1`
+    #[inline]
+    pub fn find(
+        &self,
+        params: &operations::FindParams,
+    ) -> http::Call<String, std::convert::Infallible> {
+        self.0
+            .call(
+                &operations::FIND,
+                &[&params.q],
+                None,
+                http::Incoming::text,
+                http::Incoming::never,
+            )
+    }
+
     /// `GET /archive/{name}.{extension}`
     #[inline]
     pub fn get_archive(
@@ -79,7 +127,7 @@ impl super::Client {
             )
     }
 
-    /// `GET /tree/{path}/history`
+    /// `GET /tree/{+path}/history`
     #[inline]
     pub fn get_history(
         &self,

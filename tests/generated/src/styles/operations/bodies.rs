@@ -259,8 +259,8 @@ pub static SEND_ANY: http::Operation = http::Operation {
 /// The multipart form that `sendAny` takes.
 #[derive(Debug, Default)]
 pub struct SendAnyForm {
-    /// `file`
-    pub file: Option<http::Upload>,
+    /// `the file`
+    pub the_file: Option<http::Upload>,
     /// The parts that the document does not name.
     pub extra: Vec<(String, http::Upload)>,
 }
@@ -270,27 +270,27 @@ impl SendAnyForm {
     #[inline]
     pub fn new() -> Self {
         Self {
-            file: None,
+            the_file: None,
             extra: Vec::new(),
         }
     }
 
     /// Sets the field of this name.
     #[inline]
-    pub fn with_file(mut self, value: http::Upload) -> Self {
-        self.file = Some(value);
+    pub fn with_the_file(mut self, value: http::Upload) -> Self {
+        self.the_file = Some(value);
         self
     }
 }
 
 impl http::Form for SendAnyForm {
     fn write(self, parts: &mut http::Parts) {
-        parts.put_files("file", "application/octet-stream", self.file);
+        parts.put_files("the file", "application/octet-stream", self.the_file);
         parts.put_others(self.extra);
     }
     fn read(parts: &mut http::Parts) -> Result<Self, http::Rejection> {
         Ok(Self {
-            file: parts.optional_file("file")?,
+            the_file: parts.optional_file("the file")?,
             extra: parts.others(),
         })
     }

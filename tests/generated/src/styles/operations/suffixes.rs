@@ -28,10 +28,89 @@ pub static GET_DRAFT: http::Operation = http::Operation {
     id: "getDraft",
     method: "GET",
     path: "/reports/{id}?draft=true",
+    selectors: &[(http::Location::Query, "draft", "true")],
     params: &[http::Param::new(http::Location::Path, "id", http::Shape::TEXT)],
     outputs: &[http::Case("200", "text/plain", http::Kind::Text)],
     ..http::Operation::BARE
 };
+
+/// `POST /rpc#Action=Start`
+pub static START: http::Operation = http::Operation {
+    id: "start",
+    method: "POST",
+    path: "/rpc#Action=Start",
+    selectors: &[(http::Location::Query, "Action", "Start")],
+    params: &[http::Param::new(http::Location::Query, "Action", http::Shape::TEXT)],
+    outputs: &[http::Case("200", "text/plain", http::Kind::Text)],
+    ..http::Operation::BARE
+};
+
+/// The parameters of `start` that are not in its path.
+#[derive(Clone, PartialEq, Debug)]
+pub struct StartParams {
+    /// `Action`
+    pub action: String,
+}
+
+impl StartParams {
+    /// Only what is required.
+    #[inline]
+    pub fn new(action: impl Into<String>) -> Self {
+        Self { action: action.into() }
+    }
+}
+
+/// `POST /rpc#X-Target=Stop`
+pub static STOP: http::Operation = http::Operation {
+    id: "stop",
+    method: "POST",
+    path: "/rpc#X-Target=Stop",
+    selectors: &[(http::Location::Header, "X-Target", "Stop")],
+    params: &[http::Param::new(http::Location::Header, "x-target", http::Shape::TEXT)],
+    outputs: &[http::Case("200", "text/plain", http::Kind::Text)],
+    ..http::Operation::BARE
+};
+
+/// The parameters of `stop` that are not in its path.
+#[derive(Clone, PartialEq, Debug)]
+pub struct StopParams {
+    /// `x-target`
+    pub x_target: String,
+}
+
+impl StopParams {
+    /// Only what is required.
+    #[inline]
+    pub fn new(x_target: impl Into<String>) -> Self {
+        Self { x_target: x_target.into() }
+    }
+}
+
+/// `GET /find?all=1`
+pub static FIND: http::Operation = http::Operation {
+    id: "find",
+    method: "GET",
+    path: "/find?all=1",
+    selectors: &[(http::Location::Query, "all", "1")],
+    params: &[http::Param::new(http::Location::Query, "q", http::Shape::NUMBER)],
+    outputs: &[http::Case("200", "text/plain", http::Kind::Text)],
+    ..http::Operation::BARE
+};
+
+/// The parameters of `find` that are not in its path.
+#[derive(Clone, PartialEq, Debug)]
+pub struct FindParams {
+    /// `q`
+    pub q: i64,
+}
+
+impl FindParams {
+    /// Only what is required.
+    #[inline]
+    pub fn new(q: i64) -> Self {
+        Self { q }
+    }
+}
 
 /// `GET /archive/{name}.{extension}`
 pub static GET_ARCHIVE: http::Operation = http::Operation {

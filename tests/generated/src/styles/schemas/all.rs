@@ -22,7 +22,7 @@ pub(super) static ENTRIES: &[wire::Entry] = &[
     (
         "SendAnyRequestMultipart",
         &[],
-        r#"{"properties":{"file":{"format":"binary","type":"string"}}}"#,
+        r#"{"properties":{"the file":{"format":"binary","type":"string"}}}"#,
     ),
     (
         "SendPartsRequest",

@@ -33,6 +33,30 @@ pub trait SuffixesApi: Send + Sync + 'static {
     ) -> impl std::future::Future<
         Output = Result<http::Reply<String>, Self::Error>,
     > + Send;
+    /// `POST /rpc#Action=Start`
+    fn start(
+        &self,
+        caller: Self::Caller,
+        params: operations::StartParams,
+    ) -> impl std::future::Future<
+        Output = Result<http::Reply<String>, Self::Error>,
+    > + Send;
+    /// `POST /rpc#X-Target=Stop`
+    fn stop(
+        &self,
+        caller: Self::Caller,
+        params: operations::StopParams,
+    ) -> impl std::future::Future<
+        Output = Result<http::Reply<String>, Self::Error>,
+    > + Send;
+    /// `GET /find?q={term}&all=1`
+    fn find(
+        &self,
+        caller: Self::Caller,
+        params: operations::FindParams,
+    ) -> impl std::future::Future<
+        Output = Result<http::Reply<String>, Self::Error>,
+    > + Send;
     /// `GET /archive/{name}.{extension}`
     fn get_archive(
         &self,
@@ -50,7 +74,7 @@ pub trait SuffixesApi: Send + Sync + 'static {
     ) -> impl std::future::Future<
         Output = Result<http::Reply<String>, Self::Error>,
     > + Send;
-    /// `GET /tree/{path}/history`
+    /// `GET /tree/{+path}/history`
     fn get_history(
         &self,
         caller: Self::Caller,
@@ -66,96 +90,6 @@ pub fn suffixes_routes<A: SuffixesApi<Caller = H::Caller>, H: http::Hooks>(
     hooks: H,
 ) -> http::Routes {
     let mut binder = http::Binder::new(api, hooks);
-    binder
-        .route(
-            &operations::GET_REPORT_JSON,
-            |api, caller, mut input| Box::pin(async move {
-                let id = input.fields.required()?;
-                let reply = A::get_report_json(&api, caller, id).await;
-                Ok(
-                    http::respond(
-                        &operations::GET_REPORT_JSON,
-                        reply,
-                        |body| http::Outgoing::text(body),
-                    ),
-                )
-            }),
-        );
-    binder
-        .route(
-            &operations::CANCEL_REPORT,
-            |api, caller, mut input| Box::pin(async move {
-                let name = input.fields.required()?;
-                let reply = A::cancel_report(&api, caller, name).await;
-                Ok(
-                    http::respond(
-                        &operations::CANCEL_REPORT,
-                        reply,
-                        |body| http::Outgoing::text(body),
-                    ),
-                )
-            }),
-        );
-    binder
-        .route(
-            &operations::GET_DRAFT,
-            |api, caller, mut input| Box::pin(async move {
-                let id = input.fields.required()?;
-                let reply = A::get_draft(&api, caller, id).await;
-                Ok(
-                    http::respond(
-                        &operations::GET_DRAFT,
-                        reply,
-                        |body| http::Outgoing::text(body),
-                    ),
-                )
-            }),
-        );
-    binder
-        .route(
-            &operations::GET_ARCHIVE,
-            |api, caller, mut input| Box::pin(async move {
-                let name = input.fields.required()?;
-                let extension = input.fields.required()?;
-                let reply = A::get_archive(&api, caller, name, extension).await;
-                Ok(
-                    http::respond(
-                        &operations::GET_ARCHIVE,
-                        reply,
-                        |body| http::Outgoing::text(body),
-                    ),
-                )
-            }),
-        );
-    binder
-        .route(
-            &operations::GET_FILE,
-            |api, caller, mut input| Box::pin(async move {
-                let path = input.fields.required()?;
-                let reply = A::get_file(&api, caller, path).await;
-                Ok(
-                    http::respond(
-                        &operations::GET_FILE,
-                        reply,
-                        |body| http::Outgoing::text(body),
-                    ),
-                )
-            }),
-        );
-    binder
-        .route(
-            &operations::GET_HISTORY,
-            |api, caller, mut input| Box::pin(async move {
-                let path = input.fields.required()?;
-                let reply = A::get_history(&api, caller, path).await;
-                Ok(
-                    http::respond(
-                        &operations::GET_HISTORY,
-                        reply,
-                        |body| http::Outgoing::text(body),
-                    ),
-                )
-            }),
-        );
+    super::super::routes::suffixes::suffixes_routes(&mut binder);
     binder.finish()
 }

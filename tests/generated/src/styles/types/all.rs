@@ -67,7 +67,7 @@ impl Rgb {
 /// The schema at `#/paths/~1any/post/requestBody/content/multipart~1form-data/schema`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SendAnyRequestMultipart {
-    pub file: Option<String>,
+    pub the_file: Option<String>,
     /// Keys that the schema does not declare.
     pub extra: Extra,
 }

@@ -40,12 +40,12 @@ wire::object! {
 
 wire::object! {
     SendAnyRequestMultipart;
-    optional file "file";
+    optional the_file "the file";
 }
 
 wire::setters! {
     SendAnyRequestMultipart;
-    with_file file impl Into<String> => Some;
+    with_the_file the_file impl Into<String> => Some;
 }
 
 wire::object! {

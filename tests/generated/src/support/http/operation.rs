@@ -14,6 +14,9 @@ pub struct Operation {
     pub method: &'static str,
     /// The path, with `{name}` for each parameter.
     pub path: &'static str,
+    /// What tells it from others on its path: where a parameter is, its name, and its value as the
+    /// document writes it, which is empty if any will do.
+    pub selectors: &'static [(Location, &'static str, &'static str)],
     /// The names of the security schemes that it takes: all those of any one entry.
     pub security: &'static [&'static [&'static str]],
     /// Whether it says `security: []`, and so takes no credentials.
@@ -36,6 +39,7 @@ impl Operation {
         id: "",
         method: "",
         path: "",
+        selectors: &[],
         security: &[],
         public: false,
         params: &[],
@@ -252,7 +256,7 @@ impl Case {
             let (found, all) = (wanted.clone().filter(is_given).count(), wanted.count());
             return Some(if found == all { 4 + found } else { 3 });
         }
-        let is_json = media == "application/json" || media.ends_with("+json");
+        let is_json = media.ends_with("/json") || media.ends_with("+json");
         match (range.split_once('*'), self.2) {
             (_, Kind::Json) if is_json => Some(2),
             (Some(("", _)), _) => Some(0),
