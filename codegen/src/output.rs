@@ -94,6 +94,7 @@ impl Generator {
         let mut manifest = Manifest::new(
             &self.name.clone().unwrap_or_else(|| crate_name(&spec.document, &this.spec)),
         );
+        manifest.merge(&self.sides().manifest(output.needs));
         this.extend(&mut manifest);
         output.add(folder, &source, emit::support(root, self.sides(), output.needs));
         output.add("", &source, (!self.module).then(|| ("Cargo.toml".to_owned(), manifest.text())));
@@ -102,7 +103,6 @@ impl Generator {
 
     fn extend(&self, manifest: &mut Manifest) {
         self.formats.values().chain(self.types.values()).for_each(|path| manifest.depend_on(path));
-        manifest.merge(&self.sides().manifest());
         manifest.merge(&self.manifest);
     }
 
@@ -137,9 +137,12 @@ impl Package<'_> {
                 .collect::<Vec<_>>()
                 .join("/");
             output.add_module(&generator.located(), Root::Member, &format!("src/{name}/"), &source);
-            generator.extend(&mut manifest);
             sources.push(source);
         }
+        let sides =
+            self.modules.iter().fold(Sides::default(), |sides, (.., each)| sides | each.sides());
+        manifest.merge(&sides.manifest(output.needs));
+        self.modules.iter().for_each(|(.., generator)| generator.extend(&mut manifest));
         match self.manifest.parse() {
             Ok(sections) => manifest.merge(&sections),
             Err(error) => {
@@ -149,8 +152,6 @@ impl Package<'_> {
         let modules: Vec<_> =
             modules.iter().map(|(name, summary)| (name.as_str(), *summary)).collect();
         let source = sources.join(", ");
-        let sides =
-            self.modules.iter().fold(Sides::default(), |sides, (.., each)| sides | each.sides());
         output.add(
             "src/",
             &source,
@@ -176,8 +177,7 @@ impl Output {
         if let Some(module) = generator.run(root, &mut report) {
             self.add(folder, source, module.files);
             self.inputs.extend(module.inputs);
-            self.needs.unions |= module.needs.unions;
-            self.needs.tuples |= module.needs.tuples;
+            self.needs |= module.needs;
             self.specs.push(module.spec);
         }
         self.warnings.merge(report);

@@ -135,7 +135,9 @@ impl Generator {
         if report.has_errors() {
             return None;
         }
-        let (files, needs) = (emit::module(&plan, root, sides, operations.as_ref()), plan.needs());
+        let files = emit::module(&plan, root, sides, operations.as_ref());
+        let mut needs = plan.needs();
+        operations.iter().for_each(|api| needs |= api.needs(sides));
         let types = plan
             .order
             .iter()

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::classes::Classes;
 use super::facts::transition;
 use super::graph::Graph;
-use super::shape::{Said, Shape, Types, Use};
+use super::shape::{Said, Shape, Slot, Types, Use};
 use super::{Difference, Effect, Flow, MOST_STEPS, Site};
 
 /// The differences between pairs of schemas in a graph, each found and listed once.
@@ -89,6 +89,16 @@ impl<'a> Comparison<'a> {
     /// A number that is equal for schemas that allow the same values other than null.
     pub(crate) fn class(&self, used: &Use<'_>) -> usize {
         self.sides.classes.class(used)
+    }
+
+    /// The items of `list`, if `one` is a scalar and `list` is an array that may have one item.
+    pub(crate) fn as_list_of(&self, one: &Use<'a>, list: &Use<'a>) -> Option<Use<'a>> {
+        let [one, list] = [one, list].map(|used| &self.sides.shapes[used.shape]);
+        let is_short = list.facts.bounds.get("minItems").is_none_or(|it| it.value.number == "1");
+        let applies = !self.sides.types(one).meets(Types::CONTAINERS)
+            && list.facts.types() == Types::ARRAY
+            && is_short;
+        list.children.get(&Slot::Keyword("items")).filter(|_| applies).map(|items| items.value)
     }
 
     pub(crate) fn difference(&self, id: usize) -> &Difference<'a> {

@@ -142,6 +142,7 @@ pub(super) struct Types(pub(super) u8);
 impl Types {
     pub(super) const NONE: Self = Self(0);
     pub(super) const INTEGER: Self = Self(1);
+    pub(super) const ARRAY: Self = Self(16);
     pub(super) const CONTAINERS: Self = Self(16 | 32);
     pub(super) const ALL: Self = Self(63);
     /// `number` includes `integer`, and comes first so that it is named in its stead.

@@ -60,6 +60,7 @@ pub(super) struct Part<'a> {
     pub(super) required: bool,
     /// How a parameter or header is written.
     pub(super) style: Option<String>,
+    pub(super) is_scalar: bool,
     /// By media type. A parameter that has a `schema` has it under the empty one.
     pub(super) content: IndexMap<String, Media<'a>>,
 }
@@ -187,10 +188,11 @@ impl<'a> Reader<'_, 'a> {
 
     fn value(&mut self, kind: PartKind, label: String, place: &str, node: &'a Value) -> Part<'a> {
         let mut content = self.content(node);
-        let mut style = None;
+        let (mut style, mut is_scalar) = (None, false);
         if content.is_empty() {
             let media = self.media(node);
-            style = Some(self::style(node, place, self.graph.is_scalar(&media.schema)));
+            (style, is_scalar) =
+                (Some(self::style(node, place)), self.graph.is_scalar(&media.schema));
             content.insert(String::new(), media);
         }
         Part {
@@ -199,6 +201,7 @@ impl<'a> Reader<'_, 'a> {
             node,
             required: place == "path" || node["required"] == true,
             style,
+            is_scalar,
             content,
         }
     }
@@ -216,6 +219,7 @@ impl<'a> Reader<'_, 'a> {
             node,
             required,
             style: None,
+            is_scalar: false,
             content,
         };
         Some(("body".to_owned(), part))
@@ -258,10 +262,9 @@ impl<'a> Reader<'_, 'a> {
             encoding.extend(
                 part.get("contentType").map(|media_type| format!("`{name}` as {media_type}")),
             );
-            let style = style(part, "query", false);
+            let style = style(part, "query");
             encoding.extend(
-                (style != self::style(&ANY, "query", false))
-                    .then(|| format!("`{name}` as {style}")),
+                (style != self::style(&ANY, "query")).then(|| format!("`{name}` as {style}")),
             );
         }
         Media { node, schema, item, encoding }
@@ -308,7 +311,10 @@ fn members(node: &Value) -> impl Iterator<Item = (&str, &Value)> {
 fn dangling(node: &Value) -> Option<(String, Part<'_>)> {
     let label = format!("dangling $ref {}", node.get("$ref")?);
     let (kind, content) = (PartKind::Dangling, IndexMap::new());
-    Some((label.clone(), Part { kind, label, node, required: false, style: None, content }))
+    Some((
+        label.clone(),
+        Part { kind, label, node, required: false, style: None, is_scalar: false, content },
+    ))
 }
 
 /// The path with its variables emptied, and their names.
@@ -318,14 +324,14 @@ fn split_path(path: &str) -> (String, Vec<&str>) {
     (literals.join("{}"), pieces.into_iter().skip(1).step_by(2).collect())
 }
 
-/// How a value is written, with the defaults filled in. `explode` does nothing to a scalar.
-fn style(node: &Value, place: &str, is_scalar: bool) -> String {
+/// How a value is written, with the defaults filled in.
+fn style(node: &Value, place: &str) -> String {
     let style = node["style"].as_str().unwrap_or(if matches!(place, "query" | "cookie") {
         "form"
     } else {
         "simple"
     });
-    let exploded = node["explode"].as_bool().unwrap_or(style == "form") && !is_scalar;
+    let exploded = node["explode"].as_bool().unwrap_or(style == "form");
     let explode = if exploded { " exploded" } else { "" };
     let reserved = if node["allowReserved"] == true { " unescaped" } else { "" };
     format!("{style}{explode}{reserved}")

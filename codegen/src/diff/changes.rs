@@ -106,6 +106,22 @@ impl<'a> Changes<'a> {
         }
     }
 
+    /// Compares the schemas of a parameter or a header, where a list of one is written as its item.
+    pub(super) fn as_text(&mut self, scope: &Scope, mut old: Use<'a>, mut new: Use<'a>) {
+        let nodes = [Some(old.node), Some(new.node)];
+        let change = |this: &mut Self, text: &str, effect| {
+            this.add(scope, "type-changed", text.into(), effect, nodes)
+        };
+        if let Some(item) = self.comparison.as_list_of(&old, &new) {
+            change(self, "may now be a list", Effect::WIDENS);
+            new = item;
+        } else if let Some(item) = self.comparison.as_list_of(&new, &old) {
+            change(self, "may no longer be a list", Effect::NARROWS);
+            old = item;
+        }
+        self.directed(scope, old, new);
+    }
+
     /// Compares the schemas of something that travels in the direction of `scope`.
     pub(super) fn directed(&mut self, scope: &Scope, old: Use<'a>, new: Use<'a>) {
         let root = self.comparison.link(old, new);

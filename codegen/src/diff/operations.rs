@@ -168,14 +168,14 @@ fn compare_part<'a>(scope: &Scope, old: &Part<'a>, new: &Part<'a>, changes: &mut
             nodes,
         );
     }
-    if old.style != new.style {
-        changes.add(
-            scope,
-            "style-changed",
-            transition("style", old.style.clone(), new.style.clone()),
-            Effect::BOTH,
-            nodes,
-        );
+    // `explode` does nothing to a scalar.
+    let is_scalar = old.is_scalar || new.is_scalar;
+    let [was, is] = [old, new].map(|part| {
+        let style = part.style.as_ref()?;
+        Some(if is_scalar { style.replace(" exploded", "") } else { style.clone() })
+    });
+    if was != is {
+        changes.add(scope, "style-changed", transition("style", was, is), Effect::BOTH, nodes);
     }
     for pair in paired(&old.content, &new.content) {
         let (was, is) = (accepting(old, pair.key), accepting(new, pair.key));
@@ -207,7 +207,11 @@ fn compare_part<'a>(scope: &Scope, old: &Part<'a>, new: &Part<'a>, changes: &mut
                 [Some(was.node), Some(is.node)],
             );
         }
-        changes.directed(&scope, was.schema, is.schema);
+        if pair.key.is_empty() {
+            changes.as_text(&scope, was.schema, is.schema);
+        } else {
+            changes.directed(&scope, was.schema, is.schema);
+        }
         changes.directed(&scope.within("item"), was.item, is.item);
     }
 }

@@ -23,8 +23,7 @@ const UNIONS: &[(&str, &str)] = files! { "shape.rs" "tape.rs" "union.rs" };
 const TUPLES: &[(&str, &str)] = files! { "tuple.rs" };
 
 const HTTP: &[(&str, &str)] = files! {
-    "http/body.rs" "http/events.rs" "http/fields.rs" "http/lines.rs" "http/mod.rs"
-    "http/operation.rs" "http/parts.rs" "http/payload.rs" "http/read.rs" "http/rejection.rs"
+    "http/body.rs" "http/mod.rs" "http/operation.rs" "http/payload.rs" "http/rejection.rs"
     "http/template.rs" "http/write.rs"
 };
 
@@ -35,7 +34,7 @@ const CLIENT: &[(&str, &str)] = files! {
 
 const SERVER: &[(&str, &str)] = files! {
     "http/server/hooks.rs" "http/server/input.rs" "http/server/matcher.rs" "http/server/mod.rs"
-    "http/server/multipart.rs" "http/server/reply.rs" "http/server/routes.rs"
+    "http/server/reply.rs" "http/server/routes.rs"
 };
 
 /// Each file's path and text.
@@ -51,6 +50,12 @@ pub(crate) fn support(
         (HTTP, sides.any()),
         (CLIENT, sides.client),
         (SERVER, sides.server),
+        (files! { "http/fields.rs" "http/read.rs" }, needs.fields),
+        (files! { "http/events.rs" "http/lines.rs" }, needs.streams),
+        (files! { "http/server/keep_alive.rs" }, needs.streams && sides.server),
+        (files! { "http/parts.rs" }, needs.multipart),
+        (files! { "http/client/multipart.rs" }, needs.multipart && sides.client),
+        (files! { "http/server/multipart.rs" }, needs.multipart && sides.server),
     ];
     let files = groups.into_iter().filter(|(_, is_wanted)| *is_wanted).flat_map(|(files, _)| files);
     files.map(move |&(path, text)| {
@@ -79,6 +84,9 @@ fn trimmed(text: &str, needs: Needs) -> String {
         match line.trim_start() {
             "// #if unions" => is_needed = needs.unions,
             "// #if tuples" => is_needed = needs.tuples,
+            "// #if streams" => is_needed = needs.streams,
+            "// #if multipart" => is_needed = needs.multipart,
+            "// #if fields" => is_needed = needs.fields,
             "// #end" => is_needed = true,
             _ if is_needed => kept.extend([line, "\n"]),
             _ => {}

@@ -1,6 +1,7 @@
 //! An API's operations, with every name and type decided.
 
-use crate::plan::Ty;
+use super::Sides;
+use crate::plan::{Needs, Ty};
 
 /// Every operation of one document.
 pub(crate) struct Api {
@@ -8,6 +9,23 @@ pub(crate) struct Api {
     pub(super) base_url: Option<String>,
     pub(super) schemes: Vec<Scheme>,
     pub(super) tags: Vec<Tag>,
+}
+
+impl Api {
+    pub(crate) fn needs(&self, sides: Sides) -> Needs {
+        let mut needs = Needs { fields: sides.server, ..Needs::default() };
+        for Operation { body, output, error, headers, .. } in
+            self.tags.iter().flat_map(|tag| &tag.operations)
+        {
+            let replies = || output.cases.iter().chain(&error.cases).map(|case| &case.payload);
+            let all = || body.cases.iter().map(|case| &case.payload).chain(replies());
+            needs.streams |= all().any(|it| matches!(it, Payload::Events(_) | Payload::Lines(_)));
+            needs.multipart |= all().any(|it| matches!(it, Payload::Multipart(_)));
+            needs.fields |=
+                headers.is_some() || replies().any(|it| matches!(it, Payload::Form(..)));
+        }
+        needs
+    }
 }
 
 /// A way to authenticate.

@@ -8,6 +8,7 @@ use toml::{Table, Value, toml};
 
 use crate::emit::Root;
 use crate::names::ident;
+use crate::plan::Needs;
 
 /// Which ends of an API are generated.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,7 +61,7 @@ impl Sides {
     }
 
     /// The optional dependencies and the features, as sections of a manifest.
-    pub(crate) fn manifest(self) -> Table {
+    pub(crate) fn manifest(self, needs: Needs) -> Table {
         let shared = toml! {
             bytes = { version = "1" }
             futures-util = { version = "0.3", default-features = false, features = ["alloc"] }
@@ -70,19 +71,25 @@ impl Sides {
             sse-stream = { version = "0.3" }
         };
         // TLS comes with the caller's own reqwest client, and the listener with their own axum.
+        let bodies = if needs.multipart { vec!["multipart", "stream"] } else { vec!["stream"] };
         let own = toml! {
             [client]
-            reqwest = { version = "0.13.6", default-features = false, features = ["multipart", "stream"] }
+            reqwest = { version = "0.13.6", default-features = false, features = bodies }
             [server]
             axum = { version = "0.8", default-features = false }
             multer = { version = "3" }
             tokio = { version = "1", features = ["time"] }
         };
+        let is_needed = |(name, _): &(&String, &Value)| match name.as_str() {
+            "sse-stream" | "tokio" => needs.streams,
+            "multer" => needs.multipart,
+            _ => true,
+        };
         let (mut dependencies, mut features) = (Table::new(), Table::new());
         for side in self.names() {
             let mut needed: Vec<Value> = Vec::new();
             for (name, dependency) in
-                shared.iter().chain(own[side].as_table().into_iter().flatten())
+                shared.iter().chain(own[side].as_table().into_iter().flatten()).filter(is_needed)
             {
                 let mut dependency = dependency.as_table().cloned().unwrap_or_default();
                 dependency.insert("optional".to_owned(), true.into());

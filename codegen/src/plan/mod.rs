@@ -26,11 +26,26 @@ pub(crate) struct Wishes<'a> {
     pub(crate) derive: &'a BTreeMap<String, Vec<String>>,
 }
 
-/// The parts of the support module that are written only for types that use them.
+/// The parts of the support module that are written only where they are used.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Needs {
     pub(crate) unions: bool,
     pub(crate) tuples: bool,
+    /// Server-sent events and JSON Lines.
+    pub(crate) streams: bool,
+    pub(crate) multipart: bool,
+    /// Reading parameters, headers and forms.
+    pub(crate) fields: bool,
+}
+
+impl std::ops::BitOrAssign for Needs {
+    fn bitor_assign(&mut self, other: Self) {
+        self.unions |= other.unions;
+        self.tuples |= other.tuples;
+        self.streams |= other.streams;
+        self.multipart |= other.multipart;
+        self.fields |= other.fields;
+    }
 }
 
 /// Shapes with their Rust names.
@@ -137,6 +152,7 @@ impl<'a> Plan<'a> {
         Needs {
             unions: bodies().any(|body| matches!(body, Body::Union(_))),
             tuples: bodies().any(|body| matches!(body, Body::Tuple(_))),
+            ..Needs::default()
         }
     }
 

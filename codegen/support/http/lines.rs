@@ -13,7 +13,8 @@ use serde::de::DeserializeOwned;
 
 use super::body::{Body, BodyError};
 use super::events::{ITEM_LIMIT, invalid};
-use super::rejection::from_json;
+use super::payload::{Incoming, Outgoing};
+use super::rejection::{Rejection, from_json};
 
 /// A stream of JSON values, one per line.
 ///
@@ -99,5 +100,20 @@ impl<T: DeserializeOwned> Stream for Lines<T> {
 impl<T> fmt::Debug for Lines<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Lines").finish_non_exhaustive()
+    }
+}
+
+impl Outgoing {
+    /// JSON Lines.
+    pub fn lines<T>(lines: Lines<T>) -> Self {
+        Self::binary(lines.into_body())
+    }
+}
+
+#[allow(clippy::missing_errors_doc)]
+impl Incoming {
+    /// JSON Lines.
+    pub fn lines<T>(self) -> Result<Lines<T>, Rejection> {
+        Ok(Lines::encoded(self.body))
     }
 }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::body::Body;
 use super::operation::Location;
+use super::payload::{Content, Outgoing};
 use super::rejection::{Rejection, from_value};
 use super::write::Argument;
 
@@ -123,5 +124,14 @@ impl Parts {
     /// Takes the parts that are left.
     pub fn others(&mut self) -> Vec<(String, Upload)> {
         std::mem::take(&mut self.uploads)
+    }
+}
+
+impl Outgoing {
+    /// A multipart form.
+    pub fn multipart(form: impl Form) -> Self {
+        let mut parts = Box::<Parts>::default();
+        form.write(&mut parts);
+        Self::new(parts.failure.take().map_or(Ok(Content::Parts(parts)), Err))
     }
 }

@@ -147,7 +147,11 @@ fn changes_to_an_operation_are_listed() {
         json!({"parameters": [parameter]})
     };
     let statuses = |status: &str| json!({"responses": {"200": {}, status: {}}});
+    let one = json!({"type": "string"});
+    let (list, one) = (json!({"schema": {"type": "array", "items": one}}), json!({"schema": one}));
     for (old, new, expected) in [
+        (query(one.clone()), query(list.clone()), "type-changed servers"),
+        (query(list), query(one), "type-changed clients"),
         (json!({}), query(json!({})), "parameter-added"),
         (json!({}), query(json!({"required": true})), "parameter-added clients"),
         (query(json!({})), json!({}), "parameter-removed clients"),

@@ -82,9 +82,10 @@ fn a_variable_is_read_as_frameworks_write_it() {
     for (paths, rest) in [
         (&["/{a:[0-9]{2}}", "/{a:[^/]+}", "/{a=*}"][..], ""),
         (&["/{+a}", "/{a+}", "/{*a}", "/{a:.*}", "/{a=b/*}"], ".reserved()"),
+        (&["/{.a}"], ".style(http::Style::Label, false)"),
     ] {
         for path in paths {
-            let text = spelled(path, item.clone()).replace(",]", "]");
+            let text = spelled(path, item.clone()).replace(",]", "]").replace(",)", ")");
             let expected = format!(r#"path: "/{{a}}", params: &[{param}{rest}]"#);
             assert!(text.contains(&expected.replace(' ', "")), "{path}: {text}");
         }
@@ -164,6 +165,27 @@ fn each_flag_brings_only_its_own_side() {
         let depends_on = |name: &str| files["Cargo.toml"].contains(name);
         assert_eq!([mentions("client"), depends_on("reqwest")], [client; 2]);
         assert_eq!([mentions("server"), depends_on("axum")], [server; 2]);
+    }
+}
+
+#[test]
+fn support_that_no_operation_uses_leaves_no_trace() {
+    let multipart = json!({"requestBody": {"content": {"multipart/form-data": {}}}});
+    let reply = |reply: Value| json!({"responses": {"200": reply}});
+    let parts = [
+        (multipart, &["parts::", "multipart::", "\"multipart\""][..]),
+        (reply(json!({"content": {"text/event-stream": {}}})), &["events::", "lines::", "sse-"]),
+        (reply(json!({"headers": {"a": {}}})), &["fields::", "read::"]),
+    ];
+    for (used, (operation, _)) in parts.iter().enumerate() {
+        let document = api(json!({"/": {"post": operation}}));
+        let files = generate(&document, |it| it.client(true)).unwrap().files.0;
+        for (part, (_, traces)) in parts.iter().enumerate() {
+            for trace in *traces {
+                let is_found = files.values().any(|text| text.contains(trace));
+                assert_eq!(is_found, part == used, "{trace} for {operation}");
+            }
+        }
     }
 }
 

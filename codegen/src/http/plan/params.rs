@@ -43,6 +43,11 @@ impl<'a> Planner<'a> {
                     .map_or_else(|| self.undeclared(name, operation), |(field, _)| field);
                 field.param.name = name.to_owned();
                 field.param.is_reserved |= has_slashes;
+                let operator = [('.', Style::Label), (';', Style::Matrix)]
+                    .into_iter()
+                    .find(|(mark, _)| spelling != name && spelling.starts_with(*mark));
+                let style = operator.map(|(_, style)| (style, spelling.ends_with('*')));
+                field.param.style = field.param.style.or(style);
                 in_path.push(field);
             }
         }

@@ -1,5 +1,5 @@
 //! Reads a path template, with what frameworks add to it: `{+name}`, `{name+}`, `{name:pattern}`,
-//! `{name=a/*}`, `{?a,b}`, `?a={a}` and `#fragment`.
+//! `{name=a/*}`, `{.name}`, `{;name}`, `{?a,b}`, `?a={a}` and `#fragment`.
 
 use crate::http::model::{Field, Location, Selector};
 
@@ -90,6 +90,7 @@ impl<'a> Variable<'a> {
     fn new(spelling: &'a str) -> Self {
         let (marked, pattern) =
             spelling.split_at(spelling.find([':', '=']).unwrap_or(spelling.len()));
+        let marked = marked.trim_start_matches(['.', ';']).trim_end_matches('*');
         let name = marked.trim_matches(['+', '*']);
         let is_greedy = match pattern.split_at_checked(1) {
             Some(("=", glob)) => glob.contains('/') || glob.contains("**"),

@@ -13,11 +13,14 @@ use http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::RequestBuilder;
 
 use super::super::body::{Body, BodyError, Source};
-use super::super::fields::{Fields, Headers};
 use super::super::operation::{Case, Kind, Operation, Param, best_fit};
 use super::super::payload::Incoming;
 use super::super::rejection::Rejection;
 use super::error::{Error, InvalidRequest};
+// #if fields
+
+use super::super::fields::{Fields, Headers};
+// #end
 
 pub(super) type Decoder<T> = fn(Incoming) -> Result<T, Rejection>;
 
@@ -158,6 +161,7 @@ pub struct Response<T, H = ()> {
 }
 
 impl<T, H> Response<T, H> {
+    // #if fields
     /// The headers that the document describes, as their types.
     ///
     /// # Errors
@@ -176,6 +180,7 @@ impl<T, H> Response<T, H> {
         })
     }
 
+    // #end
     fn with<U, G>(self, body: U) -> Response<U, G> {
         let Self {
             status,

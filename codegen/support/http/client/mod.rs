@@ -4,6 +4,10 @@ mod call;
 mod error;
 mod request;
 mod transport;
+// #if multipart
+
+mod multipart;
+// #end
 
 pub use call::{Call, Response};
 pub use error::{Error, InvalidRequest};

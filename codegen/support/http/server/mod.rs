@@ -3,7 +3,6 @@
 mod hooks;
 mod input;
 mod matcher;
-mod multipart;
 mod reply;
 mod routes;
 
@@ -13,6 +12,14 @@ pub use http::request::Parts as RequestHead;
 
 pub use hooks::{Anonymous, Hooks};
 pub use input::Input;
-pub use multipart::{Multipart, Part};
 pub use reply::{Reply, respond};
 pub use routes::{Binder, Handling, Routes};
+// #if multipart
+
+mod multipart;
+pub use multipart::{Multipart, Part};
+// #end
+// #if streams
+
+mod keep_alive;
+// #end

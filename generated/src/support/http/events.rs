@@ -16,7 +16,8 @@ use serde::de::DeserializeOwned;
 use sse_stream::{Sse, SseByteStream};
 
 use super::body::{Body, BodyError};
-use super::rejection::from_json;
+use super::payload::{Incoming, Outgoing};
+use super::rejection::{Rejection, from_json};
 
 /// The most bytes that one event or line may take.
 pub(super) const ITEM_LIMIT: u64 = 64 << 20;
@@ -168,5 +169,20 @@ impl<T: EventData> Stream for Events<T> {
 impl<T> fmt::Debug for Events<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Events").finish_non_exhaustive()
+    }
+}
+
+impl Outgoing {
+    /// Server-sent events.
+    pub fn events<T>(events: Events<T>) -> Self {
+        Self::binary(events.into_body())
+    }
+}
+
+#[allow(clippy::missing_errors_doc)]
+impl Incoming {
+    /// Server-sent events.
+    pub fn events<T>(self) -> Result<Events<T>, Rejection> {
+        Ok(Events::encoded(self.body))
     }
 }

@@ -7,8 +7,9 @@ use http::header::{COOKIE, HeaderMap};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::operation::{Location, Param};
-use super::read::{Escaping, Reader};
+use super::operation::{Kind, Location, Param};
+use super::payload::Incoming;
+use super::read::{self, Escaping, Reader};
 use super::rejection::{Rejection, from_value};
 use super::write::Argument;
 
@@ -96,5 +97,19 @@ impl Headers for () {
 
     fn values(&self) -> Vec<&dyn Argument> {
         Vec::new()
+    }
+}
+
+#[allow(clippy::missing_errors_doc)]
+impl Incoming {
+    /// A URL-encoded form.
+    pub fn form<T: DeserializeOwned>(self) -> Result<T, Rejection> {
+        from_value(Location::Body, "", self.form_value()?)
+    }
+
+    fn form_value(&self) -> Result<Value, Rejection> {
+        let fields = if let Kind::Form(fields) = self.kind { fields } else { &[] };
+        let pairs: Vec<_> = Escaping::Form.pairs(self.utf8()?, '&').collect();
+        read::form(fields, &pairs, Escaping::Form).map(Value::Object)
     }
 }

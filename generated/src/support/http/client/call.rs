@@ -16,11 +16,12 @@ use http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::RequestBuilder;
 
 use super::super::body::{Body, BodyError, Source};
-use super::super::fields::{Fields, Headers};
 use super::super::operation::{Case, Kind, Operation, Param, best_fit};
 use super::super::payload::Incoming;
 use super::super::rejection::Rejection;
 use super::error::{Error, InvalidRequest};
+
+use super::super::fields::{Fields, Headers};
 
 pub(super) type Decoder<T> = fn(Incoming) -> Result<T, Rejection>;
 

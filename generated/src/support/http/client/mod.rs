@@ -8,6 +8,8 @@ mod error;
 mod request;
 mod transport;
 
+mod multipart;
+
 pub use call::{Call, Response};
 pub use error::{Error, InvalidRequest};
 pub use transport::{Credential, Transport};

@@ -6,12 +6,11 @@
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderValue, Method};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
-use reqwest::{RequestBuilder, Url, multipart};
+use reqwest::{RequestBuilder, Url};
 use serde_json::Value;
 
 use super::super::body::{Body, Source};
-use super::super::operation::{Case, Kind, Location, Operation, Param, Shape, Style};
-use super::super::parts::Parts;
+use super::super::operation::{Case, Location, Operation, Param, Shape};
 use super::super::payload::{Content, Outgoing, form_body};
 use super::super::template::{Piece, Template};
 use super::super::write::{self, Argument, COMPONENT, Writer};
@@ -229,7 +228,7 @@ fn attach(
 ) -> Result<RequestBuilder, String> {
     let body = match content {
         Content::Empty => return Ok(request),
-        Content::Parts(parts) => return Ok(request.multipart(form(case, *parts)?)),
+        Content::Parts(parts) => return Ok(request.multipart(super::multipart::form(case, *parts)?)),
         Content::Form(value) => form_body(case, &value)?,
         Content::Bytes(body) => body,
     };
@@ -244,65 +243,9 @@ fn attach(
     Ok(request.body(sendable(body)))
 }
 
-fn sendable(body: Body) -> reqwest::Body {
+pub(super) fn sendable(body: Body) -> reqwest::Body {
     match body.source {
         Source::Whole(bytes) => bytes.into(),
         Source::Stream(chunks) => reqwest::Body::wrap_stream(chunks),
     }
-}
-
-/// Fields go before files, since a server may need them to decide where a file goes.
-fn form(case: &Case, parts: Parts) -> Result<multipart::Form, String> {
-    let fields = if let Kind::Multipart(fields) = case.2 {
-        fields
-    } else {
-        &[]
-    };
-    let typed = |part: multipart::Part, content_type: &str| {
-        part.mime_str(content_type)
-            .map_err(|_| format!("{content_type:?} is not a content type"))
-    };
-    // By default a name with a space goes as `name*=`, which RFC 7578 forbids and few servers read.
-    let mut form = multipart::Form::new().percent_encode_noop();
-    for (name, value) in &parts.values {
-        let param = Param::field(fields, name);
-        let holds_objects = value.is_object() || value.get(0).is_some_and(Value::is_object);
-        let is_json = param.style == Style::Json || (param.style == Style::Field && holds_objects);
-        for (name, text) in (Writer {
-            name,
-            param,
-            escaped: None,
-        })
-        .pairs(value)?
-        {
-            let part = multipart::Part::text(text);
-            form = form.part(
-                name,
-                if is_json {
-                    typed(part, "application/json")?
-                } else {
-                    part
-                },
-            );
-        }
-    }
-    for (name, mut upload) in parts.uploads {
-        let content_type = upload.body.content_type.take();
-        let mut part = match upload.body.length {
-            Some(length) => multipart::Part::stream_with_length(sendable(upload.body), length),
-            None => multipart::Part::stream(sendable(upload.body)),
-        };
-        let default = upload
-            .file_name
-            .as_ref()
-            .map(|_| "application/octet-stream");
-        if let Some(content_type) = content_type.as_deref().or(default) {
-            part = typed(part, content_type)?;
-        }
-        if let Some(file_name) = upload.file_name {
-            part = part.file_name(file_name);
-        }
-        form = form.part(name, part);
-    }
-    Ok(form)
 }

@@ -3,16 +3,12 @@
 
 //! What a handler returns.
 
-use std::time::Duration;
-
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
 use http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use super::super::body::{Body, Source};
-use super::super::events::Events;
 use super::super::fields::Headers;
 use super::super::operation::{Case, Kind, Operation};
 use super::super::payload::{Content, Outgoing, form_body};
@@ -117,7 +113,8 @@ fn build(
 ) -> Result<Response, String> {
     let case = &operation.outputs[output.case];
     let mut response = match output.content? {
-        Content::Empty | Content::Parts(_) => Response::default(),
+        Content::Empty => Response::default(),
+        Content::Parts(_) => return Err("only a request can be a multipart form".to_owned()),
         Content::Form(value) => with_body(case, form_body(case, &value)?)?,
         Content::Bytes(body) => with_body(case, body)?,
     };
@@ -196,25 +193,5 @@ impl IntoResponse for Body {
             None,
             HeaderMap::new(),
         )
-    }
-}
-
-impl<T> Events<T> {
-    /// Sends a comment whenever nothing was sent for `interval`. Each chunk of encoded events
-    /// must end at the end of a line.
-    ///
-    /// No blank line follows the comment, since some clients take one for an empty event.
-    #[must_use]
-    pub fn keep_alive(self, interval: Duration) -> Self {
-        Self::encoded(Body::from_stream(stream::unfold(
-            self.into_body(),
-            move |mut body| async move {
-                let comment = Some(Ok(Bytes::from_static(b": keep-alive\n")));
-                let chunk = tokio::time::timeout(interval, body.next())
-                    .await
-                    .unwrap_or(comment)?;
-                Some((chunk, body))
-            },
-        )))
     }
 }

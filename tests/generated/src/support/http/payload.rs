@@ -10,12 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::body::Body;
-use super::events::Events;
-use super::lines::Lines;
-use super::operation::{Case, Kind, Location};
-use super::parts::{Form, Parts};
-use super::read::{self, Escaping};
-use super::rejection::{Rejection, from_json, from_value};
+use super::operation::{Case, Kind};
+use super::rejection::{Rejection, from_json};
 use super::write::{self, Argument};
 
 /// A body that is about to be sent, as one of an operation's cases.
@@ -30,11 +26,11 @@ pub(super) enum Content {
     Empty,
     Bytes(Body),
     Form(Value),
-    Parts(Box<Parts>),
+    Parts(Box<super::parts::Parts>),
 }
 
 impl Outgoing {
-    fn new(content: Result<Content, String>) -> Self {
+    pub(super) fn new(content: Result<Content, String>) -> Self {
         Self { case: 0, content }
     }
 
@@ -65,26 +61,9 @@ impl Outgoing {
         Self::new(Argument::value(&value).map(Content::Form))
     }
 
-    /// A multipart form.
-    pub fn multipart(form: impl Form) -> Self {
-        let mut parts = Box::<Parts>::default();
-        form.write(&mut parts);
-        Self::new(parts.failure.take().map_or(Ok(Content::Parts(parts)), Err))
-    }
-
     /// Bytes.
     pub fn binary(body: Body) -> Self {
         Self::new(Ok(Content::Bytes(body)))
-    }
-
-    /// Server-sent events.
-    pub fn events<T>(events: Events<T>) -> Self {
-        Self::binary(events.into_body())
-    }
-
-    /// JSON Lines.
-    pub fn lines<T>(lines: Lines<T>) -> Self {
-        Self::binary(lines.into_body())
     }
 }
 
@@ -127,34 +106,13 @@ impl Incoming {
         self.utf8().map(str::to_owned)
     }
 
-    /// A URL-encoded form.
-    pub fn form<T: DeserializeOwned>(self) -> Result<T, Rejection> {
-        from_value(Location::Body, "", self.form_value()?)
-    }
-
     /// Bytes.
     pub fn binary(self) -> Result<Body, Rejection> {
         Ok(self.body)
     }
 
-    /// Server-sent events.
-    pub fn events<T>(self) -> Result<Events<T>, Rejection> {
-        Ok(Events::encoded(self.body))
-    }
-
-    /// JSON Lines.
-    pub fn lines<T>(self) -> Result<Lines<T>, Rejection> {
-        Ok(Lines::encoded(self.body))
-    }
-
-    fn utf8(&self) -> Result<&str, Rejection> {
+    pub(super) fn utf8(&self) -> Result<&str, Rejection> {
         str::from_utf8(self.body.whole())
             .map_err(|error| Rejection::malformed(format!("the body is not UTF-8: {error}")))
-    }
-
-    fn form_value(&self) -> Result<Value, Rejection> {
-        let fields = if let Kind::Form(fields) = self.kind { fields } else { &[] };
-        let pairs: Vec<_> = Escaping::Form.pairs(self.utf8()?, '&').collect();
-        read::form(fields, &pairs, Escaping::Form).map(Value::Object)
     }
 }

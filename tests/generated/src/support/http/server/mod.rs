@@ -6,7 +6,6 @@
 mod hooks;
 mod input;
 mod matcher;
-mod multipart;
 mod reply;
 mod routes;
 
@@ -16,6 +15,10 @@ pub use http::request::Parts as RequestHead;
 
 pub use hooks::{Anonymous, Hooks};
 pub use input::Input;
-pub use multipart::{Multipart, Part};
 pub use reply::{Reply, respond};
 pub use routes::{Binder, Handling, Routes};
+
+mod multipart;
+pub use multipart::{Multipart, Part};
+
+mod keep_alive;
