@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use http::{HeaderName, HeaderValue};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,6 +29,9 @@ const RESERVED: &AsciiSet = &COMPONENT
     .remove(b'*')
     .remove(b',')
     .remove(b';');
+
+/// Escapes only what a cookie cannot hold, since most servers take its value as it is.
+const COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
 
 /// A value of any type, so that writing it is compiled once.
 pub trait Argument {
@@ -65,8 +68,12 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     /// For a query, a cookie or a URL-encoded form.
     pub(super) fn for_url(name: &'a str, param: Param) -> Self {
-        let reserved = param.reserved && param.location != Location::Cookie;
-        Self { name, param, escaped: Some(if reserved { RESERVED } else { COMPONENT }) }
+        let escaped = match param.location {
+            Location::Cookie => COOKIE,
+            _ if param.reserved => RESERVED,
+            _ => COMPONENT,
+        };
+        Self { name, param, escaped: Some(escaped) }
     }
 
     /// The text that stands for the value in a path or a header.

@@ -107,3 +107,12 @@ async fn nested_json_and_reserved_values_round_trip() {
         "/others?link=a/b?c%26d%23e&type=true type: gloss"
     );
 }
+
+#[tokio::test]
+async fn a_cookie_in_base64_goes_as_it_is() {
+    let params = CookieParams::new().with_text("a+/b==");
+    assert_eq!(
+        round_trip(client().await.cookie(&params), &params).await,
+        "/cookie cookie: text=a+/b=="
+    );
+}
