@@ -184,6 +184,9 @@ impl Generator {
                 "use ASCII letters, digits and underscores, starting with a letter",
             );
         }
+        for (name, _) in self.manifest.iter().filter(|(_, section)| !section.is_table()) {
+            refuse(name, "a table of the manifest", "write it as `[manifest.NAME]`");
+        }
         if let Some(name) = self.name.as_ref().filter(|name| !is_word(&name.replace('-', "_"))) {
             refuse(
                 name,

@@ -2,6 +2,8 @@
 
 use toml::{Table, Value, toml};
 
+use super::spell::innermost;
+
 pub(crate) struct Manifest(Table);
 
 impl Manifest {
@@ -26,7 +28,7 @@ impl Manifest {
 
     /// Adds the crate of a type that the user chose, if it is a common one.
     pub(crate) fn depend_on(&mut self, path: &str) {
-        let name = path.trim_start_matches("::").split("::").next().unwrap_or_default();
+        let name = innermost(path).split("::").next().unwrap_or_default();
         let version = match name {
             "jiff" | "uuid" | "rust_decimal" => "1",
             "chrono" => "0.4",

@@ -171,6 +171,17 @@ impl<'p> Speller<'p> {
     }
 }
 
+/// A type of the user's without any `Vec` or `Option` around it, which the support module decodes.
+pub(super) fn innermost(path: &str) -> &str {
+    let path = path.trim().trim_start_matches("::");
+    let is_known =
+        |outer: &str| matches!(outer, "Vec" | "std::vec::Vec" | "Option" | "std::option::Option");
+    match path.strip_suffix('>').and_then(|rest| rest.split_once('<')) {
+        Some((outer, inner)) if is_known(outer.trim()) => innermost(inner),
+        _ => path,
+    }
+}
+
 /// JSON text as a raw string literal, which is easier to read than an escaped one.
 pub(super) fn json_literal(json: &str) -> Literal {
     let escape = |each: char| {

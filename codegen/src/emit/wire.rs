@@ -6,6 +6,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::shapes::Statics;
+use super::spell::innermost;
 use super::{Source, Speller};
 use crate::ir::{Body, DefId, Object, Presence, Ty, Union};
 use crate::names::ident;
@@ -30,11 +31,7 @@ pub(super) fn sources<'p>(plan: &'p Plan<'p>, statics: &'p Statics<'p>) -> Vec<S
             .chain(plan.api.sites.iter().map(|site| &site.ty));
         let paths: BTreeSet<_> = held
             .filter_map(|ty| {
-                if let Ty::Foreign(path, _) = ty.leaf() {
-                    Some(path.trim_start_matches("::"))
-                } else {
-                    None
-                }
+                if let Ty::Foreign(path, _) = ty.leaf() { Some(innermost(path)) } else { None }
             })
             .collect();
         let paths: Vec<TokenStream> = paths

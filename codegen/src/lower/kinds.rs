@@ -11,6 +11,7 @@ use crate::limits;
 /// What a schema admits by its letter, and what its author meant.
 ///
 /// They differ in OpenAPI, where a schema with `properties` and no `type` is meant as an object.
+/// `items` is no such sign: public documents put it on values that are not arrays.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Admitted {
     pub(super) stated: Kinds,
@@ -49,7 +50,7 @@ impl<'a> Lowerer<'a, '_> {
         // A schema that is part of itself rules nothing more out there.
         self.admitted.insert(address(schema), Admitted::ALL);
         let mut admitted = Admitted::exactly(own_kinds(schema));
-        let mut guess = Kinds::NONE;
+        let (mut has_keys, mut has_items) = (false, false);
         for (keyword, value) in entries(schema) {
             match keyword {
                 "$ref" => {
@@ -66,15 +67,13 @@ impl<'a> Lowerer<'a, '_> {
                     admitted =
                         admitted.and(branches.fold(Admitted::exactly(Kinds::NONE), Admitted::or));
                 }
-                "properties" | "patternProperties" | "additionalProperties" => {
-                    guess = guess | Kinds::OBJECT
-                }
-                "items" | "prefixItems" => guess = guess | Kinds::ARRAY,
+                "properties" | "patternProperties" | "additionalProperties" => has_keys = true,
+                "items" | "prefixItems" => has_items = true,
                 _ => {}
             }
         }
-        if self.is_openapi && guess != Kinds::NONE && admitted.meant.is_open() {
-            admitted.meant = admitted.meant & guess;
+        if self.is_openapi && has_keys && !has_items && admitted.meant.is_open() {
+            admitted.meant = admitted.meant & Kinds::OBJECT;
         }
         if schema["nullable"] == true {
             admitted = admitted.or(Admitted::exactly(Kinds::NULL));

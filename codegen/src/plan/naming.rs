@@ -26,6 +26,8 @@ struct Namer<'p, 'a> {
     api: &'p Api<'a>,
     rename: &'p BTreeMap<String, String>,
     used_renames: HashSet<String>,
+    /// Each new name that another member of its type has, after the type's name.
+    clashes: Vec<String>,
     scope: Scope,
     items: Vec<Option<Item>>,
 }
@@ -37,8 +39,14 @@ pub(super) fn name(
     report: &mut Report,
 ) -> Vec<Option<Item>> {
     let items = api.defs.iter().map(|_| None).collect();
-    let mut namer =
-        Namer { api, rename, used_renames: HashSet::new(), scope: Scope::default(), items };
+    let mut namer = Namer {
+        api,
+        rename,
+        used_renames: HashSet::new(),
+        clashes: Vec::new(),
+        scope: Scope::default(),
+        items,
+    };
     let mut fresh = namer.name_named(bundle);
     let mut offers = Vec::new();
     for site in &api.sites {
@@ -64,6 +72,11 @@ pub(super) fn name(
         report
             .error("bad-option", format!("there is no `{old}` to rename"))
             .help("give a schema's name, a generated type's name, or `Type.member` with the member as it is on the wire");
+    }
+    for name in &namer.clashes {
+        report
+            .error("bad-option", format!("a rename gives two members the name `{name}`"))
+            .help("choose another name, or rename the other member too");
     }
     namer.items
 }
@@ -178,12 +191,16 @@ impl Namer<'_, '_> {
             return;
         };
         let mut names = members::name(&self.api.defs, &self.items, def);
-        for (old, new) in self.rename.range(format!("{name}.")..format!("{name}/")) {
+        let renames = self.rename.range(format!("{name}.")..format!("{name}/"));
+        for (old, new) in renames.clone() {
             if let Some(index) = members::find(&def.body, &names, &old[name.len() + 1..]) {
                 names[index].clone_from(new);
                 self.used_renames.insert(old.clone());
             }
         }
+        let is_shared = |new: &&String| names.iter().filter(|own| own == new).count() > 1;
+        let shared = renames.map(|(_, new)| new).filter(is_shared);
+        self.clashes.extend(shared.map(|new| format!("{name}.{new}")));
         let mut offer = |ty: &Ty, suffix: &dyn Fn() -> (String, String)| {
             if ty.leaf().def().is_some_and(|id| self.items[id].is_none()) {
                 let (suffix, part) = suffix();

@@ -180,7 +180,7 @@ fn a_file_past_the_size_limit_is_refused() {
 
 #[test]
 fn bad_options_are_refused() {
-    let project = Project::new(&[("api.yaml", &openapi("A: {type: string}"))]);
+    let project = Project::new(&[("api.yaml", &openapi("A: {properties: {a: {}, b: {}}}"))]);
     for option in [
         "--only B",
         "--tag b",
@@ -188,6 +188,7 @@ fn bad_options_are_refused() {
         "--type B=u8",
         "--rename B=C",
         "--rename A=a;b",
+        "--rename A.a=b",
         "--derive B=Ord",
         "--format a=}",
         "--name ../a",
@@ -199,6 +200,8 @@ fn bad_options_are_refused() {
             "{option}"
         );
     }
+    project.write("specloom.toml", "[[manifest.bin]]\nname = 'a'\n");
+    assert!(project.expect(2, "generate api.yaml --out out").contains("a table of the manifest"));
     project.write("specloom.toml", "client = true\nclinet = true\n");
     assert!(project.expect(2, "generate api.yaml --out out").contains("specloom.toml:2:1"));
 }

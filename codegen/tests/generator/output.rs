@@ -125,6 +125,11 @@ D: {properties: {b: {$ref: '~/B', enum: [0, 5]}, plain: {enum: [1, 2]}}}",
 }
 
 #[test]
+fn items_alone_do_not_rule_out_other_values() {
+    check("A: {items: {type: string}}", &["Array(Vec<String>),", "Other(Value),"]);
+}
+
+#[test]
 fn acronyms_stay_whole_in_fields() {
     check(
         "A: {properties: {podIPsUsed: {}, URLs: {}, IPv6Address: {}, isAs: {}}}",
@@ -136,8 +141,8 @@ fn acronyms_stay_whole_in_fields() {
 fn lookalikes_are_named_by_what_differs() {
     check(
         "
-A: {oneOf: [{properties: {id: {type: string}}}, {properties: {id: {items: {type: integer}}}}]}
-B: {oneOf: [{prefixItems: [{type: string}]}, {prefixItems: [{type: string}, {type: boolean}]}]}
+A: {oneOf: [{properties: {id: {type: string}}}, {properties: {id: {type: array, items: {type: integer}}}}]}
+B: {oneOf: [{type: array, prefixItems: [{type: string}]}, {type: array, prefixItems: [{type: string}, {type: boolean}]}]}
 C:
   properties:
     left: {$defs: {side: {type: string}}, items: {$ref: '~/C/properties/left/$defs/side'}}
@@ -185,7 +190,7 @@ fn support_for_unions_and_tuples_is_written_only_for_them() {
     };
     assert_eq!(parts("A: {type: string}"), [false, false]);
     assert_eq!(parts("A: {type: [string, integer]}"), [true, false]);
-    assert_eq!(parts("A: {prefixItems: [{}]}"), [false, true]);
+    assert_eq!(parts("A: {type: array, prefixItems: [{}]}"), [false, true]);
 }
 
 #[test]
@@ -198,7 +203,8 @@ fn selection_brings_what_it_needs_and_no_more() {
 ";
     let project = Project::new(&[(
         "api.yaml",
-        &(openapi("A: {type: string}\nB: {items: {$ref: '~/C'}}\nC: {type: string}") + paths),
+        &(openapi("A: {type: string}\nB: {type: array, items: {$ref: '~/C'}}\nC: {type: string}")
+            + paths),
     )]);
     let names = |selection: &str| {
         let types = project.types(&format!("api.yaml {selection}"));

@@ -67,7 +67,10 @@ fn a_relative_reference_is_sought_beside_its_file_first() {
 #[test]
 fn a_remote_prefix_maps_to_a_folder() {
     let files = [
-        ("api.yaml", &*openapi("A: {items: {$ref: 'https://example.com/s/v1/tag.json'}}")),
+        (
+            "api.yaml",
+            &*openapi("A: {type: array, items: {$ref: 'https://example.com/s/v1/tag.json'}}"),
+        ),
         ("copy/v1/tag.json", r#"{"type": "boolean"}"#),
     ];
     assert!(
@@ -83,7 +86,7 @@ fn slips_in_references_are_read_as_they_are_meant() {
     for (reference, ty) in
         [("part.json#/", "Part"), ("part.json#definitions/Count", "Count"), ("part", "Part")]
     {
-        let api = openapi(&format!("A: {{items: {{$ref: '{reference}'}}}}"));
+        let api = openapi(&format!("A: {{type: array, items: {{$ref: '{reference}'}}}}"));
         let types = Project::new(&[("api.yaml", &api), ("part.json", part)]).types("api.yaml");
         assert!(types.contains(&format!("A(pub Vec<{ty}>)")), "{types}");
     }

@@ -15,6 +15,7 @@ components:
         size: {$ref: '#/components/schemas/Size'}
         copies: {type: integer, default: 2}
         note: {type: string, nullable: true, default: none}
+        words: {$ref: '#/components/schemas/Words'}
         coupon: {type: string, deprecated: true}
         lines:
           type: array
@@ -31,6 +32,7 @@ components:
         cents: {type: integer}
     Size: {type: string, enum: [small, large], default: small}
     Speed: {type: integer, enum: [1, 2], x-enum-varnames: [Standard, NextDay]}
+    Words: {type: array}
     Sku: {type: string, maxLength: 8}
     Payment:
       type: object

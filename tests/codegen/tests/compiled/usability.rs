@@ -38,10 +38,11 @@ fn defaults_come_from_accessors_and_are_not_written() {
 
 #[test]
 fn formats_and_schemas_map_to_the_users_types() {
-    let value = json!({"id": "ord_1", "object": "order", "type": "gift", "placed_at": "2024-05-06T07:08:09Z", "total": {"cents": 5}});
+    let value = json!({"id": "ord_1", "object": "order", "type": "gift", "placed_at": "2024-05-06T07:08:09Z", "total": {"cents": 5}, "words": ["a"]});
     let order: Order = decode(&value);
     assert_eq!(order.placed_at, Some("2024-05-06T07:08:09Z".parse::<jiff::Timestamp>().unwrap()));
     assert_eq!(order.total, Some(Cents { cents: 5 }));
+    assert_eq!(order.words, Some(vec!["a".to_owned()]));
     assert_eq!(json!(order), value);
 }
 
