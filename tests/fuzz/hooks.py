@@ -28,6 +28,22 @@ FIELDS = {
 
 
 @schemathesis.hook
+def before_load_schema(context, raw_schema):
+    """Has each event of a stream checked, by saying `x-specloom-item` as OpenAPI 3.2 would."""
+    for path in raw_schema["paths"].values():
+        for method in path.keys() & {"get", "post"}:
+            content = path[method]["responses"].get("200", {}).get("content", {})
+            if stream := content.get("text/event-stream"):
+                data = {
+                    "contentMediaType": "application/json",
+                    "contentSchema": stream["x-specloom-item"],
+                }
+                content["text/event-stream"] = {
+                    "itemSchema": {"properties": {"data": data}}
+                }
+
+
+@schemathesis.hook
 def before_call(context, case, kwargs):
     url, token = case.operation.base_url, case.headers["Authorization"]
     # A build must find an environment that declares nothing, or it would fetch packages.
@@ -39,6 +55,11 @@ def before_call(context, case, kwargs):
     if case.method != "GET" or next(CALLS) % 8:
         for name, given in (case.path_parameters or {}).items():
             case.path_parameters[name] = getattr(objects, name, given)
+    # As generated, these two would have nearly every write refused unread.
+    if "If-Match" in case.headers:
+        case.headers["If-Match"] = "*"
+    if "Idempotency-Key" in case.headers:
+        case.headers["Idempotency-Key"] = next(NAMES)
     for part in (case.query, case.body):
         aim(part, objects)
 
@@ -56,12 +77,15 @@ def aim(value, objects, key=None):
     elif isinstance(value, str):
         if key in FIELDS:
             return getattr(objects, FIELDS[key])
+        if not value and key in ("input", "name", "content", "text", "query", "path"):
+            return next(NAMES)
         # Only the scripted harness is given generated prompts.
         return {
             "url": objects.url,
             "callback_endpoint": objects.url,
             "harness_id": "chrn_echo",
             "base": objects.base,
+            "principal": f"member:bob{value}",
         }.get(key, value)
     return value
 

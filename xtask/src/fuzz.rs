@@ -1,9 +1,9 @@
 //! Sends the UHP face what schemathesis generates from the spec, with our rulings applied.
 
 use crate::python;
-use crate::serve::{Server, root};
+use crate::serve::{Server, root, stand_in_agent};
 
-const CONFIG: &str = "[[harnesses]]\nid = 'echo'\nkind = 'scripted'\n";
+const ECHO: &str = "[[harnesses]]\nid = 'echo'\nkind = 'scripted'\n";
 /// No 5xx, and no reply that the spec does not describe.
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
     response_headers_conformance,response_schema_conformance";
@@ -23,7 +23,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
     let file = tempfile::NamedTempFile::with_suffix(".json")?;
     std::fs::write(&file, document.to_string())?;
 
-    let server = Server::start(&args.python.programs.folder()?, CONFIG)?;
+    let programs = args.python.programs.folder()?;
+    let config = format!("{ECHO}{}sandbox = false\n", stand_in_agent(&programs, 0));
+    let server = Server::start(&programs, &config)?;
     let options: Vec<_> =
         ["--checks", CHECKS].into_iter().chain(args.more.iter().map(String::as_str)).collect();
     let target = (&*server.url, Server::TOKEN);
