@@ -25,3 +25,13 @@ jobs:
       - run: rustup default 1.95.0
       - run: cargo run --locked -- generate docs/pets.yaml --out target/pets
       - run: cargo xtask regen --check
+
+  container:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    env: {SPECLOOM_TOKEN: throwaway, POSTGRES_PASSWORD: throwaway}
+    steps:
+      - uses: actions/checkout@v5
+      - run: docker compose up --detach
+      - run: curl --fail --retry 30 --retry-delay 1 --retry-all-errors http://127.0.0.1:8080/health
+      - run: docker compose exec -T server specloom-server run --token "$SPECLOOM_TOKEN" 'Say hello'

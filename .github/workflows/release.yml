@@ -18,6 +18,7 @@ jobs:
     strategy:
       matrix:
         include:
+          # These need glibc 2.39 or later, as their builders have.
           - {os: ubuntu-24.04, name: linux-x86_64, programs: specloom specloom-server}
           - {os: ubuntu-24.04-arm, name: linux-aarch64, programs: specloom specloom-server}
           # The server's sandbox is bubblewrap, which only Linux has.
