@@ -22,14 +22,14 @@ pub(crate) const STACK_BYTES: usize = 64 << 20;
 /// The offset in `text` at which more than `most` brackets are open, if there is one.
 pub(crate) fn too_deep_at(
     text: &str,
-    opening: &[u8],
-    closing: &[u8],
+    opening: &[u8; 2],
+    closing: &[u8; 2],
     most: usize,
 ) -> Option<usize> {
     let mut depth = 0usize;
     text.bytes().position(|byte| {
-        depth += usize::from(opening.contains(&byte));
-        depth = depth.saturating_sub(closing.contains(&byte).into());
+        depth += usize::from(byte == opening[0] || byte == opening[1]);
+        depth = depth.saturating_sub(usize::from(byte == closing[0] || byte == closing[1]));
         depth > most
     })
 }

@@ -10,7 +10,8 @@ use crate::limits;
 
 /// What a schema admits by its letter, and what its author meant.
 ///
-/// They differ in OpenAPI, where a schema with `properties` and no `type` is meant as an object.
+/// They differ in OpenAPI, where a schema with `properties` and no `type` is meant as an object,
+/// or as whatever its own examples are.
 /// `items` is no such sign: public documents put it on values that are not arrays.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Admitted {
@@ -73,7 +74,9 @@ impl<'a> Lowerer<'a, '_> {
             }
         }
         if self.is_openapi && has_keys && !has_items && admitted.meant.is_open() {
-            admitted.meant = admitted.meant & Kinds::OBJECT;
+            let lone = ["default", "example"].iter().filter_map(|keyword| schema.get(keyword));
+            let shown = lone.chain(elements(&schema["examples"])).map(Kinds::of);
+            admitted.meant = admitted.meant & shown.fold(Kinds::OBJECT, |all, kind| all | kind);
         }
         if schema["nullable"] == true {
             admitted = admitted.or(Admitted::exactly(Kinds::NULL));

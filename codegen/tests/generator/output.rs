@@ -125,7 +125,8 @@ D: {properties: {b: {$ref: '~/B', enum: [0, 5]}, plain: {enum: [1, 2]}}}",
 }
 
 #[test]
-fn items_alone_do_not_rule_out_other_values() {
+fn a_missing_type_is_guessed_only_for_properties_and_not_against_an_example() {
+    check("A: {properties: {a: {}}, example: text}", &["String(String),", "Object(AObject),"]);
     check("A: {items: {type: string}}", &["Array(Vec<String>),", "Other(Value),"]);
 }
 
