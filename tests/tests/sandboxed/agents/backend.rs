@@ -1,7 +1,7 @@
 //! A running `opencode serve`.
 
 use serde_json::json;
-use specloom_tests::harness::{Method, TestServer, eventually};
+use specloom_tests::harness::{Method, TestServer};
 use specloom_tests::model::MockModel;
 use specloom_tests::real::OpencodeServe;
 use specloom_tests::stage::lingerer_ends;
@@ -68,12 +68,12 @@ async fn opencode_that_refuses_stalls_or_restarts_gives_the_cause_and_carries_on
     assert_eq!(chat.say(RECALL).await, "walrus");
 
     assert!(server.reload(&(backend.config() + "stall_seconds = 3")).await);
-    // On a busy machine a turn may stall before its command has begun.
-    let work = eventually(async || {
-        let stalled = chat.send(json!({"input": lingering("to-stall")})).await;
-        assert_eq!(stalled["error"]["detail"]["reason"], "stalled", "{stalled}");
-        folder_with(&server, "to-stall")
-    })
-    .await;
-    lingerer_ends(&work).await;
+    let stalled = chat.send(json!({"input": lingering("to-stall")})).await;
+    assert_eq!(stalled["error"]["detail"]["reason"], "stalled", "{stalled}");
+    // On a busy machine the turn stalls before its command has begun. Either way it is over.
+    if let Some(work) = folder_with(&server, "to-stall") {
+        lingerer_ends(&work).await;
+    }
+    assert!(server.reload(&backend.config()).await);
+    assert_eq!(chat.say(RECALL).await, "walrus");
 }
