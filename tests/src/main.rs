@@ -31,6 +31,8 @@ enum Command {
     BenchClient(bench::client::Args),
     /// Measure a small environment and a large one
     BenchEnvironments(bench::environments::Args),
+    /// Measure the other features, at a usual size and at ten times that
+    BenchFeatures,
     /// Measure recall in a small memory and a large one
     BenchMemories(bench::memories::Args),
     /// Measure Synapse's polling, callbacks and streams
@@ -67,6 +69,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::BenchMemories(args) => Runtime::new()?.block_on(bench::memories::run(args))?,
         Command::BenchSynapse(args) => Runtime::new()?.block_on(synapse::bench::run(args))?,
         Command::BenchCheckpoint => Runtime::new()?.block_on(bench::checkpoint::run())?,
+        Command::BenchFeatures => Runtime::new()?.block_on(bench::features::run())?,
         Command::BenchCluster => Runtime::new()?.block_on(cluster::bench::run())?,
         Command::Cluster(args) => Runtime::new()?.block_on(cluster::run(args))?,
         Command::BenchServer(args) => Runtime::new()?.block_on(bench::server::run(args))?,

@@ -3,6 +3,7 @@
 pub mod checkpoint;
 pub mod client;
 pub mod environments;
+pub mod features;
 pub mod floor;
 pub(crate) mod load;
 pub mod memories;

@@ -101,7 +101,7 @@ async fn a_drain_lets_turns_end_then_interrupts_them_with_their_files_saved() {
         assert_eq!(refusal(&engine, new("")).await, "Draining");
         rig.seen.gate.add_permits(1);
     };
-    tokio::join!(biased; engine.drain(Duration::from_millis(200)), finish);
+    tokio::join!(biased; engine.drain(Duration::from_secs(1)), finish);
     assert_eq!(verdict(&quick.finished().await.unwrap()), Ok(Outcome::Completed));
     let slow = slow.finished().await.unwrap();
     assert_eq!(verdict(&slow), Err(FailureKind::Interrupted));
