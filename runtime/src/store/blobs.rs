@@ -52,12 +52,18 @@ impl Blobs {
     /// The endpoint, region and credentials come from the usual `AWS_` variables.
     #[cfg(feature = "postgres")]
     fn s3(url: &Url) -> Result<Self, StoreError> {
-        use object_store::{RetryConfig, aws::AmazonS3Builder, prefix::PrefixStore};
+        use object_store::ClientConfigKey::{ReadTimeout, Timeout};
+        use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey::Client};
+        use object_store::{RetryConfig, prefix::PrefixStore};
 
         // A client is waiting, and would rather be told to try again.
         let retry = RetryConfig { max_retries: 3, ..RetryConfig::default() };
-        let bucket = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry).build();
-        let bucket = bucket.map_err(|error| StoreError::Setup(format!("`blob_url`: {error}")))?;
+        let bucket = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry);
+        // A download goes at its reader's pace, so what is limited is silence and not its length.
+        let bucket =
+            bucket.with_config(Client(Timeout), "24h").with_config(Client(ReadTimeout), "30s");
+        let bucket =
+            bucket.build().map_err(|error| StoreError::Setup(format!("`blob_url`: {error}")))?;
         Ok(Self { store: Arc::new(PrefixStore::new(bucket, url.path())), folder: None })
     }
 
