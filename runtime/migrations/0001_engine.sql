@@ -65,7 +65,7 @@ CREATE TABLE inputs (
     input TEXT NOT NULL
 );
 
--- The entries of a log that one commit added.
+-- A run of a log's entries, all from one commit.
 CREATE TABLE segments (
     task_id TEXT NOT NULL,
     end_seq BIGINT NOT NULL,

@@ -18,8 +18,8 @@ use crate::{
     store::{Json, Lease, StoreError, Write, row},
 };
 
-/// The segments kept in memory: the last, and before it this many more within this weight.
-const RECENT_SEGMENTS: usize = 3;
+/// The commits kept in memory: the last, and before it this many more within this weight.
+const RECENT_COMMITS: usize = 3;
 const RECENT_WEIGHT: usize = 2 << 20;
 
 /// How long commits fail before those who wait for the task's end are told.
@@ -98,7 +98,7 @@ impl Journal {
         let (before, mut write) = (self.task(), Write::new());
         let (task, entries) = self.extended(&before, taken, &mut write);
         if !entries.is_empty() {
-            push_segment(&mut write, &task, &entries, segment::encode(&entries));
+            push_segments(&mut write, &task, &entries);
             let update = row("UPDATE tasks
                 SET entries = v.column3, updated_at = v.column4, progress = v.column5
                 FROM (VALUES {rows}) AS v
@@ -219,20 +219,23 @@ impl Journal {
                 room = room.saturating_sub(weight);
                 room > 0
             };
-            let kept = now.recent.iter().take(RECENT_SEGMENTS).take_while(fits);
+            let kept = now.recent.iter().take(RECENT_COMMITS).take_while(fits);
             now.recent.truncate(kept.count());
             now.recent.push_front(entries.into());
         });
     }
 }
 
-fn push_segment(write: &mut Write, task: &Task, entries: &[Entry], data: bytes::Bytes) {
-    let Some(last) = entries.last() else { return };
-    let notes = entries.iter().filter(|entry| entry.is_note()).count();
-    let insert =
-        row("INSERT INTO segments (task_id, end_seq, end_chunks, notes, size, data) VALUES {rows}");
-    let insert = insert.bind(task.id).bind(last.seq + 1).bind(last.chunks);
-    write.push(insert.bind(notes).bind(data.len()).bind(data));
+fn push_segments(write: &mut Write, task: &Task, entries: &[Entry]) {
+    for entries in entries.chunks(segment::MOST_ENTRIES) {
+        let (last, data) = (&entries[entries.len() - 1], segment::encode(entries));
+        let notes = entries.iter().filter(|entry| entry.is_note()).count();
+        let insert = row(
+            "INSERT INTO segments (task_id, end_seq, end_chunks, notes, size, data) VALUES {rows}",
+        );
+        let insert = insert.bind(task.id).bind(last.seq + 1).bind(last.chunks);
+        write.push(insert.bind(notes).bind(data.len()).bind(data));
+    }
 }
 
 /// Adds all but the end of a long last segment to `write`, and returns what the task's row keeps.
@@ -242,7 +245,7 @@ pub(super) fn tail(write: &mut Write, task: &Task, entries: &[Entry]) -> bytes::
     if weight <= rows::INLINE {
         return segment::encode(entries);
     }
-    push_segment(write, task, body, segment::encode(body));
+    push_segments(write, task, body);
     segment::encode(end)
 }
 

@@ -1,6 +1,10 @@
 //! Following a task: its log is read at the reader's pace, from memory while the reader keeps up.
 
-use std::{collections::VecDeque, ops::Deref, sync::Arc};
+use std::{
+    collections::VecDeque,
+    ops::{Deref, Range},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use tokio::sync::watch;
@@ -11,6 +15,9 @@ use crate::{
     driver::{Event, TaskId},
     store::{Listener, StoreError, sql},
 };
+
+/// The most entries in a page, which is all that a stalled reader holds.
+const PAGE: usize = 2 * segment::MOST_ENTRIES;
 
 /// Where in a log to start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,21 +34,21 @@ pub enum Cursor {
 #[derive(Clone, Debug)]
 pub struct Page {
     entries: Arc<[Entry]>,
-    from: usize,
+    range: Range<usize>,
 }
 
 impl Deref for Page {
     type Target = [Entry];
 
     fn deref(&self) -> &[Entry] {
-        &self.entries[self.from..]
+        &self.entries[self.range.clone()]
     }
 }
 
 /// What the node that runs a task has last committed.
 pub(super) struct Committed {
     pub task: Arc<Task>,
-    /// The latest segments, for readers that keep up.
+    /// The entries of the latest commits, for readers that keep up.
     pub recent: VecDeque<Arc<[Entry]>>,
     /// Why commits have been failing for a while.
     pub trouble: Option<StoreError>,
@@ -146,9 +153,10 @@ impl Log {
                 None => Box::pin(self.read()).await?,
             };
             let from = entries.partition_point(|entry| self.has_passed(entry));
-            self.next = entries.last().map_or(self.task.entries, |last| last.seq + 1);
-            if from < entries.len() {
-                return Ok(Some(Page { entries, from }));
+            let to = entries.len().min(from + PAGE);
+            self.next = entries[..to].last().map_or(self.task.entries, |last| last.seq + 1);
+            if from < to {
+                return Ok(Some(Page { entries, range: from..to }));
             }
         }
         Ok(None)
@@ -189,7 +197,7 @@ impl Log {
         committed.recent.iter().find(holds_next).cloned()
     }
 
-    /// Reads segments from the next entry on, up to about a quarter of a megabyte.
+    /// Reads segments from the next entry on, up to a page or about a quarter of a megabyte.
     async fn read(&self) -> Result<Arc<[Entry]>, EngineError> {
         let (store, task) = (self.engine.store(), &self.task);
         let only_notes = matches!(self.cursor, Cursor::Notes(_));
@@ -201,7 +209,9 @@ impl Log {
                         ORDER BY end_seq LIMIT 512) AS near) AS summed
                 WHERE earlier < 262144)
             ORDER BY end_seq");
-        let segments = segments.bind(task.id).bind(self.next).bind(task.entries);
+        // Between two notes there may be any number of entries.
+        let end = if only_notes { task.entries } else { task.entries.min(self.next + PAGE as u64) };
+        let segments = segments.bind(task.id).bind(self.next).bind(end);
         let mut rows = store.all(segments.bind(only_notes)).await?;
         if rows.is_empty() && task.ending.is_some() {
             let tail = sql("SELECT tail FROM tasks WHERE id = $1 AND tail IS NOT NULL");

@@ -1,4 +1,4 @@
-//! The entries of a log, and the bytes in which those of one commit are stored.
+//! The entries of a log, and the bytes in which a run of them is stored.
 //!
 //! A segment starts with its first entry's number, the count of chunks before it and a time. Each
 //! entry is then a tag, its milliseconds from that time, a length and a body.
@@ -23,6 +23,9 @@ pub struct Entry {
     /// What happened.
     pub event: Event,
 }
+
+/// The most entries in one segment, so that a reader need not take in more than a page.
+pub(super) const MOST_ENTRIES: usize = 512;
 
 const JSON: u8 = 0;
 const TEXT: u8 = 1;

@@ -175,6 +175,7 @@ pub async fn refusal(engine: &Engine, submit: Submit) -> String {
 pub async fn rest(mut log: Log) -> Vec<Entry> {
     let mut entries = Vec::new();
     while let Some(page) = log.next().await.unwrap() {
+        assert!(page.len() <= 1024, "a stalled reader would hold {} entries", page.len());
         entries.extend_from_slice(&page);
     }
     entries
