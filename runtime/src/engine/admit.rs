@@ -85,8 +85,8 @@ impl Engine {
         if place.carried.needs_folders(&place.harness, &place.input) {
             Box::pin(self.blobs().answers()).await.map_err(EngineError::BlobsAway)?;
         }
-        for (key, data) in &staged {
-            self.blobs().put_bytes(key, data.clone()).await.map_err(EngineError::BlobsAway)?;
+        if !staged.is_empty() {
+            Box::pin(self.stage(&staged)).await.map_err(EngineError::BlobsAway)?;
         }
         if let Some(idempotency) = &submit.idempotency {
             let spend = row("INSERT INTO idempotency (principal, name, fingerprint, task_id)

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, error::Error};
 
 use bytes::Bytes;
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -205,6 +205,12 @@ impl Engine {
             input.files.push(Attached { name: unique_name(&name, &mut taken), media_type, blob });
         }
         Ok(staged)
+    }
+
+    /// Stores the blobs that [`Engine::attach`] returned, several at once to share syncs of the disk.
+    pub(super) async fn stage(&self, staged: &[(String, Bytes)]) -> Result<(), StoreError> {
+        let puts = staged.iter().map(|(key, data)| self.blobs().put_bytes(key, data.clone()));
+        stream::iter(Vec::from_iter(puts)).buffer_unordered(16).try_collect().await
     }
 }
 

@@ -164,7 +164,7 @@ async fn receive(
             None if received < expected => {
                 bail!(ClientError::Lost(format!("{received} of {expected} bytes came").into()))
             }
-            None => return Ok(out.sync_all()?),
+            None => return Ok(tokio::fs::File::from_std(out.into_std()).sync_all().await?),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::sync::mpsc;
 
 use bytes::Bytes;
-use futures_util::{Stream, TryStreamExt};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use zip::ZipWriter;
 use zip::write::{SimpleFileOptions, StreamWriter};
 
@@ -13,6 +14,9 @@ use crate::auth::Principal;
 use crate::driver::SessionId;
 use crate::engine::{Engine, File};
 use crate::store::ByteStream;
+
+/// How many files are opened ahead, for the blob store may be far away.
+const AHEAD: usize = 8;
 
 /// Zips `files`, oldest first; of several with one name, the last is the one kept.
 pub(super) fn zip(
@@ -23,16 +27,20 @@ pub(super) fn zip(
 ) -> impl Stream<Item = io::Result<Bytes>> + Send + 'static {
     let files: BTreeMap<_, _> = files.into_iter().map(|file| (member(&file.name), file)).collect();
     let (sender, written) = mpsc::channel();
+    let opened = stream::iter(files).map(move |(name, file)| {
+        let (engine, principal) = (engine.clone(), principal.clone());
+        // A task of its own: left unpolled by a stalled reader, it would keep a database connection.
+        let open =
+            tokio::spawn(async move { engine.open_artifact(&principal, session, file.id).await });
+        async { Ok((name, open.await?.map_err(io::Error::other)?)) }
+    });
     let archive = Archive {
-        engine,
-        principal,
-        session,
-        waiting: files.into_iter(),
+        waiting: opened.buffered(AHEAD).boxed(),
         reading: None,
         writer: Some(ZipWriter::new_stream(Outlet(sender))),
         written,
     };
-    futures_util::stream::try_unfold(archive, async |mut archive| {
+    stream::try_unfold(archive, async |mut archive| {
         let more = archive.advance().await?;
         let piece: Bytes = archive.written.try_iter().collect::<Vec<_>>().concat().into();
         Ok(more.then_some((piece, archive)))
@@ -50,10 +58,7 @@ fn member(name: &str) -> String {
 }
 
 struct Archive {
-    engine: Engine,
-    principal: Principal,
-    session: SessionId,
-    waiting: std::collections::btree_map::IntoIter<String, File>,
+    waiting: BoxStream<'static, io::Result<(String, (File, ByteStream))>>,
     reading: Option<ByteStream>,
     writer: Option<ZipWriter<StreamWriter<Outlet>>>,
     written: mpsc::Receiver<Vec<u8>>,
@@ -70,9 +75,9 @@ impl Archive {
                 Some(bytes) => writer.write_all(&bytes)?,
                 None => self.reading = None,
             }
-        } else if let Some((name, file)) = self.waiting.next() {
-            let opened = self.engine.open_artifact(&self.principal, self.session, file.id).await;
-            self.reading = Some(opened.map_err(io::Error::other)?.1);
+        } else if let Some(opened) = self.waiting.next().await {
+            let (name, (file, bytes)) = opened?;
+            self.reading = Some(bytes);
             let options = SimpleFileOptions::default()
                 .compression_level(Some(1))
                 .large_file(file.bytes > u64::from(u32::MAX / 2));
