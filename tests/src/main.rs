@@ -7,7 +7,7 @@ use clap::Parser;
 use specloom_tests::{agent, bench, cluster, notes, real, synapse};
 use tokio::runtime::Runtime;
 
-// As in `specloom-server`, which the benchmarks run from this binary, beside their floors.
+// As in `specloom-server`, so that the benchmarks' floors have the same.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

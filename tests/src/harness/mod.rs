@@ -194,8 +194,12 @@ pub fn program() -> PathBuf {
 
 /// The command line of `specloom-server`, awaiting its arguments.
 pub fn server_command() -> Command {
-    let mut command = Command::new(program());
-    command.arg("server").stdin(Stdio::null()).kill_on_drop(true);
+    // Only benchmarks are built for release, and with the whole workspace. They get the shipped
+    // program, whose size counts towards its memory.
+    let shipped = !cfg!(debug_assertions);
+    let mut command =
+        Command::new(if shipped { program().with_file_name("specloom-server") } else { program() });
+    command.args((!shipped).then_some("server")).stdin(Stdio::null()).kill_on_drop(true);
     command
 }
 
