@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::{Cursor, Engine, EngineError, Log};
+use super::{Cursor, Engine, EngineError, Log, log::apart};
 use crate::{
     auth::Principal,
     driver::TaskId,
@@ -65,7 +65,9 @@ impl Feed {
                 self.waiting.extend(id.filter(|id| !self.found.remove(id)));
                 continue;
             };
-            let log = self.engine.log(&self.principal, id, Cursor::Entry(0)).await;
+            let (engine, principal) = (self.engine.clone(), self.principal.clone());
+            let log =
+                apart(async move { engine.log(&principal, id, Cursor::Entry(0)).await }).await;
             self.waiting.pop_front();
             if !matches!(log, Err(EngineError::NotFound(_))) {
                 return log;

@@ -6,7 +6,6 @@ use std::{
     sync::Arc,
 };
 
-use bytes::Bytes;
 use tokio::sync::watch;
 
 use super::{Engine, EngineError, Entry, Missing, Task, rows, segment, task::hidden};
@@ -15,9 +14,6 @@ use crate::{
     driver::{Event, TaskId},
     store::{Listener, StoreError, sql},
 };
-
-/// The most entries in a page, which is all that a stalled reader holds.
-const PAGE: usize = 2 * segment::MOST_ENTRIES;
 
 /// Where in a log to start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,7 +149,7 @@ impl Log {
                 None => Box::pin(self.read()).await?,
             };
             let from = entries.partition_point(|entry| self.has_passed(entry));
-            let to = entries.len().min(from + PAGE);
+            let to = entries.len().min(from + segment::PAGE);
             self.next = entries[..to].last().map_or(self.task.entries, |last| last.seq + 1);
             if from < to {
                 return Ok(Some(Page { entries, range: from..to }));
@@ -197,34 +193,16 @@ impl Log {
         committed.recent.iter().find(holds_next).cloned()
     }
 
-    /// Reads segments from the next entry on, up to a page or about a quarter of a megabyte.
     async fn read(&self) -> Result<Arc<[Entry]>, EngineError> {
-        let (store, task) = (self.engine.store(), &self.task);
+        let (engine, task, next) = (self.engine.clone(), self.task.clone(), self.next);
         let only_notes = matches!(self.cursor, Cursor::Notes(_));
-        let segments = sql("SELECT data FROM segments WHERE task_id = $1 AND end_seq IN (
-                SELECT end_seq FROM (
-                    SELECT end_seq, sum(size) OVER (ORDER BY end_seq) - size AS earlier FROM (
-                        SELECT end_seq, size FROM segments
-                        WHERE task_id = $1 AND end_seq > $2 AND end_seq <= $3 AND notes >= $4
-                        ORDER BY end_seq LIMIT 512) AS near) AS summed
-                WHERE earlier < 262144)
-            ORDER BY end_seq");
-        // Between two notes there may be any number of entries.
-        let end = if only_notes { task.entries } else { task.entries.min(self.next + PAGE as u64) };
-        let segments = segments.bind(task.id).bind(self.next).bind(end);
-        let mut rows = store.all(segments.bind(only_notes)).await?;
-        if rows.is_empty() && task.ending.is_some() {
-            let tail = sql("SELECT tail FROM tasks WHERE id = $1 AND tail IS NOT NULL");
-            rows = store.all(tail.bind(task.id)).await?;
-        }
-        if rows.is_empty() && (task.ending.is_some() || !only_notes) {
-            return Err(Missing::Task.into());
-        }
-        let mut entries = Vec::new();
-        for row in rows {
-            entries.append(&mut segment::decode(row.get::<Bytes>(0)?)?);
-        }
-        Ok(entries.into())
+        apart(async move { segment::load(engine.store(), &task, next, only_notes).await }).await
+    }
+
+    async fn reread(&mut self) -> Result<(), EngineError> {
+        let (engine, id) = (self.engine.clone(), self.task.id);
+        self.task = apart(async move { engine.unerased(id).await }).await?;
+        Ok(())
     }
 
     /// Waits until something may have happened to the task, and takes note of it.
@@ -239,7 +217,7 @@ impl Log {
             return Ok(());
         }
         // This node let go of the task. Unless it has ended since, its fate is unknown.
-        self.task = Box::pin(self.engine.unerased(self.task.id)).await?;
+        self.reread().await?;
         self.local = None;
         match self.task.ending {
             Some(_) => Ok(()),
@@ -267,9 +245,17 @@ impl Log {
             None => self.hints = Some(self.engine.store().listen_with_room(rows::topic(id), 1)),
         }
         self.stale = true;
-        self.task = self.engine.unerased(id).await?;
+        self.reread().await?;
         self.stale = false;
         self.local = self.engine.committed(id);
         Ok(())
     }
+}
+
+/// Runs `read` as a task of its own. A reader may stop polling at any moment, as one that follows
+/// many logs for a stalled client does, and must not keep a database connection meanwhile.
+pub(super) async fn apart<T: Send + 'static>(
+    read: impl Future<Output = Result<T, EngineError>> + Send + 'static,
+) -> Result<T, EngineError> {
+    tokio::spawn(read).await.map_err(StoreError::away)?
 }

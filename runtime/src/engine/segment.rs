@@ -3,12 +3,15 @@
 //! A segment starts with its first entry's number, the count of chunks before it and a time. Each
 //! entry is then a tag, its milliseconds from that time, a length and a body.
 
+use std::sync::Arc;
+
 use bytes::{Buf, BufMut, Bytes};
 use jiff::Timestamp;
 
+use super::{EngineError, Missing, Task};
 use crate::{
     driver::{Chunk, ChunkKind, Event},
-    store::StoreError,
+    store::{Store, StoreError, sql},
 };
 
 /// An event with its place in a task's log.
@@ -26,6 +29,9 @@ pub struct Entry {
 
 /// The most entries in one segment, so that a reader need not take in more than a page.
 pub(super) const MOST_ENTRIES: usize = 512;
+
+/// The most entries that a reader is given at once, which is all that a stalled one holds.
+pub(super) const PAGE: usize = 2 * MOST_ENTRIES;
 
 const JSON: u8 = 0;
 const TEXT: u8 = 1;
@@ -90,7 +96,40 @@ pub(super) fn encode(entries: &[Entry]) -> Bytes {
     out.into()
 }
 
-pub(super) fn decode(data: Bytes) -> Result<Vec<Entry>, StoreError> {
+/// Reads segments from entry `next` on, up to a page or about a quarter of a megabyte.
+pub(super) async fn load(
+    store: &Store,
+    task: &Task,
+    next: u64,
+    only_notes: bool,
+) -> Result<Arc<[Entry]>, EngineError> {
+    let segments = sql("SELECT data FROM segments WHERE task_id = $1 AND end_seq IN (
+            SELECT end_seq FROM (
+                SELECT end_seq, sum(size) OVER (ORDER BY end_seq) - size AS earlier FROM (
+                    SELECT end_seq, size FROM segments
+                    WHERE task_id = $1 AND end_seq > $2 AND end_seq <= $3 AND notes >= $4
+                    ORDER BY end_seq LIMIT 512) AS near) AS summed
+            WHERE earlier < 262144)
+        ORDER BY end_seq");
+    // Between two notes there may be any number of entries.
+    let end = if only_notes { task.entries } else { task.entries.min(next + PAGE as u64) };
+    let segments = segments.bind(task.id).bind(next).bind(end);
+    let mut rows = store.all(segments.bind(only_notes)).await?;
+    if rows.is_empty() && task.ending.is_some() {
+        let tail = sql("SELECT tail FROM tasks WHERE id = $1 AND tail IS NOT NULL");
+        rows = store.all(tail.bind(task.id)).await?;
+    }
+    if rows.is_empty() && (task.ending.is_some() || !only_notes) {
+        return Err(Missing::Task.into());
+    }
+    let mut entries = Vec::new();
+    for row in rows {
+        entries.append(&mut decode(row.get::<Bytes>(0)?)?);
+    }
+    Ok(entries.into())
+}
+
+fn decode(data: Bytes) -> Result<Vec<Entry>, StoreError> {
     read(data).ok_or_else(|| StoreError::rejected("a task's log is damaged"))
 }
 

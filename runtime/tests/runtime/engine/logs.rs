@@ -1,3 +1,4 @@
+use futures_util::FutureExt;
 use sha2::{Digest, Sha256};
 use specloom_runtime::{
     driver::Event,
@@ -65,4 +66,19 @@ async fn a_feed_has_the_running_and_the_new_tasks_of_its_harness_and_owner() {
     for expected in [running.task().id, later.id] {
         assert_eq!(feed.next().await.unwrap().task().id, expected);
     }
+}
+
+#[tokio::test]
+async fn readers_that_stop_in_mid_read_keep_no_connection() {
+    let (_rig, engine) = started().await;
+    let id = run(&engine, new("count 100")).await.id;
+    let mut logs = Vec::new();
+    for _ in 0..20 {
+        logs.push(engine.log(&alice(), id, Cursor::Entry(1)).await.unwrap());
+    }
+    let mut reads: Vec<_> = logs.iter_mut().map(|log| Box::pin(log.next())).collect();
+    for read in &mut reads {
+        read.as_mut().now_or_never();
+    }
+    assert_eq!(engine.task(&alice(), id).await.unwrap().id, id);
 }
