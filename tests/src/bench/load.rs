@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use tokio::process::Command;
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 
 /// One request, to be repeated.
 pub(crate) struct Load {

@@ -45,7 +45,6 @@ pub(super) async fn open() -> anyhow::Result<()> {
 /// Readers open a stream that is far longer than a socket holds, and read none of it.
 pub(super) async fn stalled() -> anyhow::Result<()> {
     const READERS: usize = 100;
-    let mut resident = Vec::new();
     for repeat in [100_000, 1_000_000] {
         let config = format!("{ECHO}reply = 'word '\nrepeat = {repeat}");
         let mut server = TestServer::spawn(&config).await;
@@ -59,10 +58,10 @@ pub(super) async fn stalled() -> anyhow::Result<()> {
         }
         // Until the server has filled every socket.
         tokio::time::sleep(Duration::from_secs(3)).await;
-        resident.push((resident_mib(server.pid())? - before) * 1024.0 / READERS as f64);
+        let each = (resident_mib(server.pid())? - before) * 1024.0 / READERS as f64;
+        let text = ("the reply's text", f64::from(repeat) * 5.0 / 1024.0);
+        report(&format!("KiB for a stalled reader of {repeat} deltas"), each, text, "");
     }
-    let measure = "KiB for a stalled reader of 1,000,000 deltas";
-    report(measure, resident[1], ("of 100,000", resident[0]), "about 1");
     Ok(())
 }
 
