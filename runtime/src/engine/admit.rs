@@ -81,12 +81,11 @@ impl Engine {
             hook.admit(&mut admission).await?;
         }
         self.seat(submit, &task, &mut place, &mut write).await?;
-        // Refused now, the task can be sent again. Once it has run, it could only fail.
-        if place.carried.needs_folders(&place.harness, &place.input) {
-            Box::pin(self.blobs().answers()).await.map_err(EngineError::BlobsAway)?;
-        }
         if !staged.is_empty() {
             Box::pin(self.stage(&staged)).await.map_err(EngineError::BlobsAway)?;
+        } else if place.carried.needs_folders(&place.harness, &place.input) {
+            // Refused now, the task can be sent again. Once it has run, it could only fail.
+            Box::pin(self.blobs().answers()).await.map_err(EngineError::BlobsAway)?;
         }
         if let Some(idempotency) = &submit.idempotency {
             let spend = row("INSERT INTO idempotency (principal, name, fingerprint, task_id)
