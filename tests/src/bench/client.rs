@@ -11,9 +11,8 @@ use specloom_runtime::uhp::EventKind;
 use specloom_runtime::uhp::client::Client;
 use tokio::process::Command;
 
-use crate::harness::{TestServer, server_command};
+use crate::harness::{TOKEN, TestServer, server_command};
 
-const TOKEN: &str = "token-of-alice";
 const DELTA: &str = "word ";
 
 /// How many deltas a task has, and how often it is run.

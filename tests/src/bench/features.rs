@@ -11,7 +11,7 @@ use specloom_runtime::driver::Outcome;
 
 use super::TOKEN;
 use super::load::median;
-use crate::harness::{Caller, ECHO, Method, TestServer, server_command};
+use crate::harness::{Caller, ECHO, Method, TestServer, on, server_command};
 use crate::project::{plugin, skill};
 
 const ROUNDS: usize = 3;
@@ -204,10 +204,6 @@ impl Bench {
         ensure!(output.status.success(), "{work}: {}", String::from_utf8_lossy(&output.stderr));
         Ok(())
     }
-}
-
-fn on(harness: &str, input: impl Into<Value>) -> Value {
-    json!({"input": input.into(), "metadata": {"harness_id": format!("chrn_{harness}")}})
 }
 
 fn text(value: &Value) -> anyhow::Result<&str> {

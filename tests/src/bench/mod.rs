@@ -11,9 +11,7 @@ pub mod server;
 
 use std::path::PathBuf;
 
-use crate::harness::TestServer;
-
-const TOKEN: &str = "token-of-alice";
+use crate::harness::{TOKEN, TestServer};
 
 pub(crate) fn heading() {
     println!("| Measure | specloom | Beside | Ratio | Target |\n|---|---|---|---|---|");

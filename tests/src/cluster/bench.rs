@@ -7,9 +7,9 @@ use futures_util::{StreamExt, stream};
 
 use super::node::{Node, scripted};
 use super::services::{Disk, Services, Store};
-use super::sharing::{background, on, path};
+use super::sharing::{background, path};
 use crate::bench::load::{Load, compare};
-use crate::harness::{ECHO, Method};
+use crate::harness::{ECHO, Method, on};
 
 const STREAMS: usize = 900;
 

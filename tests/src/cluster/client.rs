@@ -10,9 +10,9 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 use sse_stream::SseStream;
 
-use super::node::{Address, TOKEN};
-use super::sharing::{after, on, path, text, with};
-use crate::harness::PATIENCE;
+use super::node::Address;
+use super::sharing::{after, path, text, with};
+use crate::harness::{PATIENCE, TOKEN, on};
 
 /// How long a silent node is waited for before another is asked.
 const SILENCE: Duration = Duration::from_millis(2500);
@@ -59,7 +59,7 @@ impl Client {
     ) -> anyhow::Result<Told> {
         let input = format!("Task {key}.");
         let mut body =
-            previous.map_or_else(|| on("steady", &input), |previous| after(previous, &*input));
+            previous.map_or_else(|| on("steady", &*input), |previous| after(previous, &*input));
         let post = |body: Value| {
             move |request: RequestBuilder| request.header("Idempotency-Key", key).json(&body)
         };

@@ -8,8 +8,9 @@ use anyhow::ensure;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::process::Command;
 
-use super::node::{Node, TOKEN};
+use super::node::Node;
 use super::services::{Services, free_ports};
+use crate::harness::TOKEN;
 
 pub(super) async fn run(services: &Services, xtask: &Path) -> anyhow::Result<()> {
     let [mcp, index] = free_ports()?.map(|port| port.to_string());

@@ -8,9 +8,7 @@ use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use super::services::{Store, signal};
-use crate::harness::{Caller, listening, server_command};
-
-pub(super) const TOKEN: &str = "token-of-alice";
+use crate::harness::{Caller, TOKEN, listening, server_command};
 
 /// Where a node listens now, if it runs.
 pub(super) type Address = Arc<Mutex<Option<String>>>;

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::node::{Node, scripted};
 use super::services::{Services, Store};
-use super::sharing::{after, background, ended, on, passed, path, text};
-use crate::harness::{ECHO, Method, Reply, Signal, agent, eventually};
+use super::sharing::{after, background, ended, passed, path, text};
+use crate::harness::{ECHO, Method, Reply, Signal, agent, eventually, on};
 
 pub(super) async fn check(services: &Services) -> anyhow::Result<()> {
     let (one, other) = (services.new_store().await?, services.new_store().await?);
@@ -44,7 +44,7 @@ async fn freeze(store: &Store, folder: &Path) -> anyhow::Result<()> {
     let tables = format!("[limits]\nlease_seconds = 3\n{}", agent());
     let [frozen, other] = Node::start(store, &tables).await?;
     let file = folder.join("agent.pid");
-    let work = on("agent", &format!("Run: echo $$ > {}; exec sleep 600", file.display()));
+    let work = on("agent", format!("Run: echo $$ > {}; exec sleep 600", file.display()));
     let started = background(&frozen.caller(), work).await;
     let pid = eventually(async || std::fs::read_to_string(&file).ok()?.trim().parse().ok()).await;
     let is_alive = |pid: u32| {

@@ -5,11 +5,7 @@ use serde_json::{Value, json};
 
 use super::node::{Node, scripted};
 use super::services::{Services, Store};
-use crate::harness::{Caller, ECHO, Method, Signal, agent, eventually};
-
-pub(super) fn on(harness: &str, input: &str) -> Value {
-    json!({"input": input, "metadata": {"harness_id": format!("chrn_{harness}")}})
-}
+use crate::harness::{Caller, ECHO, Method, Signal, agent, eventually, on};
 
 pub(super) fn with(mut body: Value, key: &str, value: impl Into<Value>) -> Value {
     body[key] = value.into();

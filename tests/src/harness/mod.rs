@@ -15,6 +15,7 @@ pub use closure::Closure;
 pub(crate) use database::{DATABASE_VARIABLE, fresh_database};
 pub use reqwest::Method;
 pub use rustix::process::Signal;
+use serde_json::{Value, json};
 pub use spec::{Operation, operations};
 use specloom_runtime::driver::{Cancel, Context, Failure, Outcome, Sink};
 use specloom_runtime::engine::{Engine, Harness};
@@ -33,6 +34,14 @@ pub fn agent() -> String {
     format!(
         "[[harnesses]]\nid = 'agent'\nkind = 'acp'\ncommand = [{program:?}, 'agent']\nsandbox = false\n"
     )
+}
+
+/// The first principal's token.
+pub(crate) const TOKEN: &str = "token-of-alice";
+
+/// A task for the harness `chrn_{harness}`.
+pub(crate) fn on(harness: &str, input: impl Into<Value>) -> Value {
+    json!({"input": input.into(), "metadata": {"harness_id": format!("chrn_{harness}")}})
 }
 
 /// How long a test waits for something that must happen. It is generous for loaded machines.
@@ -105,7 +114,7 @@ impl TestServer {
 
     /// The first principal.
     pub fn alice(&self) -> Caller {
-        Caller::new(&self.url, Some("token-of-alice"))
+        Caller::new(&self.url, Some(TOKEN))
     }
 
     /// The second principal.
